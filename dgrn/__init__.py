@@ -1,0 +1,1 @@
+"""Gene regulatory network inference at genome scale."""

@@ -1,0 +1,1 @@
+"""The numerics of the ODE subnetwork search: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""The methods, each written as its algorithm reads."""

@@ -1,0 +1,1 @@
+"""Where and how work runs: clusters, memory, progress and the run folder."""

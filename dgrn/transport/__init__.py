@@ -1,0 +1,1 @@
+"""The numerics of Double OT: arrays in, arrays out."""
