@@ -1,0 +1,34 @@
+"""Finds the functions that make up a kernel."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Container
+from typing import Any
+
+Function = Callable[..., Any]
+
+
+def callees(function: Function) -> dict[str, Function]:
+    """The plain Python functions that this one names."""
+    scope = function.__globals__
+    return {name: scope[name] for name in function.__code__.co_names if inspect.isfunction(scope.get(name))}
+
+
+def reachable(function: Function, primitives: Container[Function]) -> list[Function]:
+    """The function and all that it calls, short of the primitives."""
+    found = [function]
+    for caller in found:
+        found += [f for f in dict.fromkeys(callees(caller).values()) if f not in found and f not in primitives]
+    return found
+
+
+def digest(functions: list[Function]) -> str:
+    """Changes whenever a file that holds one of the functions does, or a number that they read."""
+    summary = hashlib.sha256()
+    for name in sorted({inspect.getfile(function) for function in functions}):
+        with open(name, "rb") as file:  # noqa: PTH123
+            summary.update(file.read())
+    for function in functions:
+        read = (function.__globals__.get(name) for name in function.__code__.co_names)
+        summary.update(repr([value for value in read if isinstance(value, int | float)]).encode())
+    return summary.hexdigest()[:12]
