@@ -1,0 +1,64 @@
+"""The solved plan, held as ranks and two vectors: any of its entries can be had again, and it is never whole."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dgrn.transport.problem import Problem
+from dgrn.transport.sinkhorn import Spread, State, in_process, solve
+from dgrn.transport.tiles import Tiles
+
+
+class Plan(NamedTuple):
+    """Entry (i, j) is exp(log_u[i] + log_v[j] + sharpness (|r| - 1)). All on the host."""
+
+    before_ranks: np.ndarray  # (regulators, pairs), as Ranks.centred
+    before_scale: np.ndarray
+    after_ranks: np.ndarray  # (genes, pairs)
+    after_scale: np.ndarray
+    log_u: np.ndarray
+    log_v: np.ndarray
+    sharpness: float  # 1 / (reg x the largest 1 - |r|)
+
+    def _mass(self, rows: np.ndarray, columns: np.ndarray, products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        r = np.clip(products.astype(float) * self.before_scale[rows] * self.after_scale[columns], -1, 1)
+        return np.exp(self.log_u[rows] + self.log_v[columns] + self.sharpness * (np.abs(r) - 1)), r
+
+    def block(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Mass and Spearman's r, each (rows, columns), self-loops included."""
+        return self._mass(rows[:, None], columns[None, :], self.before_ranks[rows] @ self.after_ranks[columns].T)
+
+    def entries(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Mass and Spearman's r at (rows[k], columns[k])."""
+        products = np.empty(len(rows), np.float32)
+        step = max(1, (1 << 16) // self.after_ranks.shape[1])
+        for start in range(0, len(rows), step):
+            part = slice(start, start + step)
+            products[part] = np.vecdot(self.before_ranks.take(rows[part], 0), self.after_ranks.take(columns[part], 0))
+        return self._mass(rows, columns, products)
+
+
+def _host_ranks(tiles: Tiles, share: Sequence[int]) -> list[np.ndarray]:
+    if share[0] > 0:
+        return []
+    return [tiles.device.get(a[:n]) for ranks, n in zip(tiles.ranks, tiles.problem.shape, strict=True) for a in ranks]
+
+
+def plan_of(tiles: Tiles, state: State, spread: Spread) -> Plan:
+    """The plan that a converged iteration stands for."""
+    before, before_scale, after, after_scale = spread("ranks", _host_ranks)[0]
+    return Plan(before, before_scale, after, after_scale, state.log_u, state.log_v, state.gibbs.sharpness)
+
+
+def marginals(problem: Problem, state: State) -> tuple[np.ndarray, np.ndarray]:
+    """The plan's row and column sums, self-loops included. At the optimum they follow from the scalings."""
+    (log_a, log_b), ratio = problem.log_masses(), problem.reg / problem.relax
+    return np.exp(log_a - ratio * (state.log_u - log_a)), np.exp(log_b - ratio * (state.log_v - log_b))
+
+
+def solve_here(problem: Problem, device: str = "cpu", room: float = np.inf) -> tuple[Tiles, State, Plan]:
+    """Solve a whole problem on the calling thread, keeping at most ``room`` bytes of tiles."""
+    tiles = Tiles(problem, device, room=room)
+    state = solve(tiles, in_process(tiles))
+    return tiles, state, plan_of(tiles, state, in_process(tiles))

@@ -1,0 +1,43 @@
+"""The gene-level transport problem: equation 2 of the Double OT paper, with entropic regularisation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dgrn.errors import InputError
+
+LEAST_REG = 1e-3  # float32 exponents carry an error of about 1e-7 / reg
+LEAST_SOFTNESS = 0.02  # masses span exp(1 / (reg + relax)), which must fit float32
+
+
+def check_regularisation(reg: float, relax: float) -> None:
+    """Refuse values for which float32 tiles cannot give the right plan."""
+    if not (LEAST_REG <= reg < np.inf and 0 < relax < np.inf and reg + relax >= LEAST_SOFTNESS):
+        raise InputError(
+            f"reg={reg:g} with relax={relax:g} cannot be solved accurately. Both must be positive and finite, "
+            f"reg at least {LEAST_REG:g}, and their sum at least {LEAST_SOFTNESS:g}; the paper uses 0.05 for both."
+        )
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Rows are the regulators before, columns all genes after; column k of both matrices is one pair of samples."""
+
+    before: np.ndarray  # (regulators, pairs)
+    after: np.ndarray  # (genes, pairs)
+    regulators: np.ndarray  # (regulators,) each row's own column, where an edge would be a self-loop
+    reg: float = 0.05  # entropic regularisation
+    relax: float = 0.05  # the marginal relaxation, the paper's epsilon
+    equal_mass: bool = False
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.before), len(self.after)
+
+    def log_masses(self) -> tuple[np.ndarray, np.ndarray]:
+        """log a and log b: each gene's mean expression."""
+        if self.equal_mass:
+            return np.zeros(len(self.before)), np.zeros(len(self.after))
+        a, b = self.before.mean(axis=1, dtype=float), self.after.mean(axis=1, dtype=float)
+        # A resample of the pairs can leave a gene all zero.
+        return np.log(np.maximum(a, 1e-12 * a.max())), np.log(np.maximum(b, 1e-12 * b.max()))

@@ -1,0 +1,54 @@
+"""Ranks each gene once, so that any tile of Spearman correlations is one matrix product."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dgrn.device import Device
+from dgrn.device.lanes import LANES, Array, f32, first_lane, last_lane, padded, sqrt
+
+
+class Ranks(NamedTuple):
+    """Spearman's r of genes i and j is ``centred[i] @ centred[j] * scale[i] * scale[j]``.
+
+    ``centred`` holds whole numbers. Up to 369 samples their float32 products are exact, so they are the same on
+    every device, BLAS and tile size.
+    """
+
+    centred: Array  # (genes, samples) float32: twice the average rank, less its mean
+    scale: Array  # (genes,) float32: 1 / norm, or 0 for a constant gene
+
+
+def assign_ranks(item: int, values: Array, order: Array, centred: Array, scale: Array) -> None:
+    """A gene to each lane; tied values share their average rank."""
+    samples = values.shape[1]
+    for k in range(first_lane(), last_lane()):
+        gene = item * LANES + k
+        if gene < values.shape[0]:
+            squares = samples * 0
+            start = samples * 0
+            while start < samples:
+                stop = start + 1
+                while stop < samples and values[gene, order[gene, stop]] == values[gene, order[gene, start]]:
+                    stop += 1
+                rank = start + stop - samples
+                for place in range(start, stop):
+                    centred[gene, order[gene, place]] = f32(rank)
+                squares += (stop - start) * rank * rank
+                start = stop
+            scale[gene] = f32(squares > 0) / sqrt(f32(max(squares, 1)))
+
+
+def rank_genes(values: np.ndarray, device: Device) -> Ranks:
+    """Rank the rows of a (genes, samples) matrix. Its last gene is repeated up to a multiple of ``LANES``."""
+    genes, samples = values.shape
+    ranks = Ranks(device.empty(padded(genes), samples), device.empty(padded(genes)))
+    step = max(1, (1 << 20 if device.name == "cpu" else 1 << 25) // samples)  # bounds the sort's memory
+    for start in range(0, genes, step):
+        block = device.put(values[start : start + step])
+        order = device.xp.argsort(block, axis=1)
+        items = padded(len(block)) // LANES
+        device.launch(assign_ranks, items, block, order, ranks.centred[start:], ranks.scale[start:])
+    for array in ranks:
+        array[genes:] = array[genes - 1]
+    return ranks
