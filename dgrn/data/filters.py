@@ -1,0 +1,93 @@
+"""Leaving genes out: those that cannot be used, and those that the user's filters drop."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dgrn.data.limits import MIN_GENES
+from dgrn.data.matrix import row_blocks
+from dgrn.data.names import few, plural
+from dgrn.data.options import Preparing
+from dgrn.errors import InputError
+
+
+class Selection:
+    """The genes still in use, with a record of the others."""
+
+    def __init__(self, genes: np.ndarray, notes: list[str], left_out: dict[str, str]) -> None:
+        self.genes, self.notes, self.left_out = genes, notes, left_out
+        self.keep = np.ones(len(genes), bool)
+
+    def drop(self, which: np.ndarray, reason: str) -> np.ndarray:
+        """Leave out the genes of a mask. Returns the indices of those that were still in."""
+        at = np.flatnonzero(which & self.keep)
+        if len(at):
+            self.keep[at] = False
+            self.left_out.update(dict.fromkeys(self.genes[at], reason))
+            self.notes.append(f"Left out {plural(len(at), 'gene')}, {reason}: {few(self.genes[at])}.")
+            if (left := int(self.keep.sum())) < MIN_GENES:
+                raise InputError(
+                    f"Only {plural(left, 'usable gene')} of {len(self.keep):,}, and a network needs {MIN_GENES}. "
+                    + self.notes[-1]
+                )
+        return at
+
+    def apply(self, matrices: Sequence[Any]) -> list[Any]:
+        """Remove the rows of the dropped genes."""
+        if self.keep.all():
+            return list(matrices)
+        at = np.flatnonzero(self.keep)
+        self.genes, self.keep = self.genes[at], self.keep[at]
+        return [values[at] for values in matrices]
+
+
+def constant_rows(values: Any) -> np.ndarray:
+    """A mask of the rows that hold one value."""
+    constant = np.zeros(values.shape[0], bool)
+    if isinstance(values, np.ndarray):
+        at = np.flatnonzero(values[:, 0] == values[:, 1])  # spares most rows a full reading
+        values = values[at] if 4 * len(at) < len(values) else values
+    found = np.zeros(values.shape[0], bool)
+    for rows, block in row_blocks(values):
+        found[rows] = (block == block[:, :1]).all(axis=1)
+    if len(found) == len(constant):
+        return found
+    constant[at] = found
+    return constant
+
+
+def filter_genes(
+    selection: Selection, matrices: Sequence[Any], protected: np.ndarray, options: Preparing, relative: bool
+) -> None:
+    """Apply the user's filters over all samples together, sparing the `protected` indices.
+
+    Variability is the variance, or with `relative` its ratio to the squared mean, which has no unit.
+    """
+    if not options.filters:
+        return
+    size = len(selection.genes)
+    count, total, detected, squares = np.zeros((4, size))
+    for values in matrices:
+        for rows, block in row_blocks(values):
+            count[rows] += np.isfinite(block).sum(axis=1)
+            total[rows] += np.nansum(block, axis=1, dtype=np.float64)
+            detected[rows] += (block > 0).sum(axis=1)
+    mean = total / np.maximum(count, 1)
+    free = np.ones(size, bool)
+    free[protected] = False
+    if options.min_detected is not None:
+        share = detected / np.maximum(count, 1)
+        selection.drop(free & (share < options.min_detected), "below --min-detected")
+    if options.min_mean is not None:
+        selection.drop(free & (mean < options.min_mean), "below --min-mean")
+    if options.most_variable is not None:
+        for values in matrices:
+            for rows, block in row_blocks(values):
+                squares[rows] += np.nansum((block - mean[rows, None]) ** 2, axis=1)
+        spread = squares / np.maximum(count, 1)
+        if relative:
+            spread = np.divide(spread, mean**2, out=np.zeros(size), where=mean > 0)
+        best = np.argsort(np.where(selection.keep, -spread, np.inf), kind="stable")[: options.most_variable]
+        free[best] = False
+        selection.drop(free, "not among --most-variable")

@@ -1,0 +1,165 @@
+"""Times from column names, row names or sample annotations, and the experiments that they form."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from dgrn.data.limits import MIN_TIMES
+from dgrn.data.matrix import Matrix
+from dgrn.data.names import few, plural
+from dgrn.data.options import SeriesOptions
+from dgrn.data.sheet import USUAL_COLUMNS, annotation, sum_cells
+from dgrn.errors import InputError
+
+_SECONDS = {
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1),
+    **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], 60),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours", "hpi", "hpf"], 3_600),
+    **dict.fromkeys(["d", "day", "days", "dpi", "dpf"], 86_400),
+    **dict.fromkeys(["w", "wk", "week", "weeks"], 604_800),
+}
+_UNIT = "|".join(sorted(_SECONDS, key=len, reverse=True))
+_TIME = re.compile(
+    r"(?i)(?:(?:x|t|tp|time|timepoint|zt|ct|(?P<before>h|hr|hour|min|d|day|week))[ _=:]*)?"
+    r"(?P<number>[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)"
+    rf"(?:[ _.]?(?P<after>{_UNIT}))?"
+    r"(?:[ _.-]*(?:r|rep|replicate)[ _.]?\d+|[_.]\d\d?|[ _.-][a-f])?"
+)
+_CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+
+
+class Series(NamedTuple):
+    """One experiment as it was read: a time for each sample, in any order, repeated for replicates."""
+
+    table: Matrix
+    times: np.ndarray
+    unit: int | None  # seconds in one unit of `times`, where the names say
+    summed: bool = False
+
+
+def _parse(name: str) -> tuple[float, int | None] | None:
+    if clock := _CLOCK.fullmatch(name):
+        days, hours, minutes, seconds = (float(part or 0) for part in clock.groups())
+        return 24 * days + hours + minutes / 60 + seconds / 3_600, 3_600
+    if not (match := _TIME.fullmatch(name)):
+        return None
+    number = float(match["number"].replace(",", "."))
+    unit = _SECONDS.get((match["after"] or match["before"] or "").lower())
+    return (number, unit) if np.isfinite(number) else None
+
+
+def _are_times(names: np.ndarray) -> bool:
+    return all(map(_parse, names))
+
+
+def parse_times(names: Sequence[str] | np.ndarray, label: str) -> tuple[np.ndarray, int | None]:
+    """Read names such as 6, t6, 30min and 2h_rep1 as times in the smallest unit among them."""
+    parsed = [_parse(name) for name in names]
+    if wrong := [name or "(empty)" for name, time in zip(names, parsed, strict=True) if time is None]:
+        raise InputError(
+            f"These are not times, in {label}: {few(wrong)}. Head each column with its time (0, 1.5, t10, 30min, "
+            "2h_rep1), or give a --sample-sheet with a column 'time'. --ignore-columns leaves columns out."
+        )
+    times = [time for time in parsed if time is not None]
+    units = {unit for _, unit in times if unit}
+    if len(units) > 1 and any(number and not unit for number, unit in times):
+        raise InputError(f"Some times in {label} have no unit while others differ in theirs: {few(names, 8)}.")
+    least = min(units, default=None)
+    return np.array([number * (unit / least if unit and least else 1) for number, unit in times]), least
+
+
+def _check_renamed_replicates(table: Matrix) -> None:
+    """pandas and R rename the repeats of a column 6 as 6.1 and 6.2, which would pass for times."""
+    names = {name.removeprefix("X") for name in table.samples}
+    whole = {name for name in names if name.isdigit()}
+    renamed = {f"{name}.{copy}" for name in whole for copy in range(1, 6)}
+    if len(whole) >= MIN_TIMES and names <= whole | renamed and all(f"{name}.1" in names for name in whole):
+        raise InputError(
+            f"The columns of {table.label} ({few(table.samples, 6)}) may be times, or replicates that pandas or R "
+            "renamed. Name replicates alike or as 6_rep1, 6_rep2; if they are times, give them a unit, as in 6.1h."
+        )
+
+
+def _times_in_rows(table: Matrix) -> bool:
+    if table.oriented:
+        return False
+    if table.gene_annotations is not None and annotation(table.transposed(), "time", None) is not None:
+        return True
+    if not _are_times(table.genes):
+        return False
+    if not _are_times(table.samples):
+        return bool(re.match(r"(?i)t$|time", table.corner)) or 2 * sum(map(bool, map(_parse, table.samples))) < len(
+            table.samples
+        )
+    # Numbers on both sides: the genes are numbered.
+    if not re.fullmatch(USUAL_COLUMNS["time"], table.corner, re.IGNORECASE):
+        return False
+    in_rows, in_columns = (0 in parse_times(names, table.label)[0] for names in (table.genes, table.samples))
+    if in_rows == in_columns:
+        raise InputError(
+            f"Both the rows and the columns of {table.label} are named by numbers. Pass --samples-in-rows if "
+            "the rows are times, or --no-samples-in-rows if they are genes."
+        )
+    return in_rows
+
+
+def _blocks(times: np.ndarray, breaks: Sequence[int]) -> list[np.ndarray]:
+    """The rows of each experiment in the DREAM layout. One ends where time starts again."""
+    starts = [0]
+    for start, end in pairwise([*(at for at in breaks if 0 < at < len(times)), len(times)]):
+        so_far = times[starts[-1] : start]
+        if len(set(so_far)) >= MIN_TIMES and times[start:end].min() < so_far.max():
+            starts.append(start)
+    blocks = np.split(np.arange(len(times)), starts[1:])
+    if len(blocks) == 1:
+        runs = np.split(blocks[0], np.flatnonzero(np.diff(times) < 0) + 1)
+        if all(times[run[0]] == times[0] and len(set(times[run])) >= MIN_TIMES for run in runs):
+            return runs
+    return blocks
+
+
+def orient_series(table: Matrix) -> Matrix:
+    """Turn a table whose rows are times, as in the DREAM layout."""
+    return table.transposed() if _times_in_rows(table) else table
+
+
+def split_series(table: Matrix, options: SeriesOptions) -> list[Series]:
+    """The experiments of one source, whose samples are in columns."""
+    labels = annotation(table, "time", options.time)
+    experiments = annotation(table, "experiment", options.experiment)
+    if labels is not None and (labels == "").any() and labels.any():
+        table = table.noting(f"Left out {plural(int((labels == '').sum()), 'sample')} of {table.label} without a time.")
+    if experiments is not None and (lacking := (experiments == "") & (labels != "")).any():
+        raise InputError(f"Samples of {table.label} have no experiment: {few(table.samples[lacking])}.")
+    if options.sum_by is not None:
+        if labels is None:
+            raise InputError(f"--sum-by needs each cell's time in {table.label}. Name its column with --time.")
+        groups = np.full(len(labels), "1", object) if experiments is None else experiments
+        donors = annotation(table, "sum-by", options.sum_by)
+        table, (groups, labels, _) = sum_cells(table, [groups, labels, groups if donors is None else donors])
+        experiments = None if experiments is None else groups
+    table = table.loaded()
+    if labels is None:
+        _check_renamed_replicates(table)
+        labels = table.samples
+    used = np.flatnonzero(labels != "") if labels.any() else np.arange(len(labels))
+    times, unit = parse_times(labels[used], table.label)
+    if experiments is not None:
+        parts = {name: np.flatnonzero(experiments[used] == name) for name in sorted(set(experiments[used]))}
+    elif table.turned:
+        parts = {f"#{number}": rows for number, rows in enumerate(_blocks(times, table.breaks), 1)}
+    else:
+        parts = {"": np.arange(len(times))}
+    return [
+        Series(
+            replace(table.with_samples(used[at]), label=f"{table.label} {name}" if len(parts) > 1 else table.label),
+            times[at],
+            unit,
+            options.sum_by is not None,
+        )
+        for name, at in parts.items()
+    ]

@@ -1,0 +1,242 @@
+"""An expression matrix from delimited text. The first lines give the layout, and Arrow reads the rest."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from dgrn.data import limits
+from dgrn.data.matrix import Matrix
+from dgrn.data.names import as_names, few
+from dgrn.data.options import Reading
+from dgrn.errors import InputError
+from dgrn.io import text
+from dgrn.io.columns import GENE_HEADER, Roles, assign_roles, build_matrix, parse_columns
+from dgrn.io.numbers import MISSING, find_decimal, text_share
+from dgrn.io.preambles import gct_layout, geo_annotations, is_gct
+from dgrn.io.text import Row, Source
+
+BLOCK_BYTES = 1 << 24
+_NO_NAME = re.compile(r"(?i).*(gene|id|name|symbol|time|probe|sample|index|feature|hour|min|day).*|[tx]?")
+
+
+class Layout(NamedTuple):
+    """What the first lines say about a table."""
+
+    delimiter: str
+    header: list[str]  # as wide as the rows
+    body: list[Row]  # the first rows of values
+    skip: int  # lines before them
+    above: list[list[str]]  # rows that describe the samples
+
+
+def read_delimited(source: Source, label: str, options: Reading) -> Matrix:
+    """Read genes x samples text: plain, GCT, GEO series matrix or featureCounts."""
+    head = text.read_head(source, label)
+    delimiter = text.find_delimiter(head)
+    with text.explained(label):
+        rows = list(text.split_rows(head, delimiter))
+    if not any(row.filled for row in rows):
+        raise InputError(f"{label} is empty.")
+    geo = geo_annotations(rows, label)
+    described = 0
+    if is_gct(rows):
+        start, described, extra, shape = gct_layout(rows, label)
+        if start + extra + 1 >= len(rows):  # more rows of sample annotations than the head holds
+            head = list(islice(text.read_lines(source, label), start + extra + text.HEAD_LINES))
+            rows = list(text.split_rows(head, delimiter))
+        layout = _layout(rows, delimiter, start, list(range(start + 1, start + 1 + extra)), label)
+    else:
+        layout = _find_layout(rows, delimiter, label)
+
+    header = layout.header
+    first = list(zip(*(_padded(row.cells, len(header)) for row in layout.body), strict=True))
+    ignored = (*options.ignore_columns, *header[1 : 1 + described])
+    roles = assign_roles(header, first, replace(options, ignore_columns=ignored), label)
+    table = _read_body(source, head, layout, roles, options, label)
+    genes = as_names(table.column(roles.names).to_numpy())
+    values = parse_columns(
+        [table.column(at) for at in roles.values],
+        [header[at] for at in roles.values],
+        genes,
+        options.decimal,
+        label,
+        dot_is_usual=delimiter != ";",
+    )
+    matrix = build_matrix(header, roles, lambda at: table.column(at).to_numpy(), values, genes, label)
+    if is_gct(rows) and (found := int((genes != "").sum())) < shape[0]:
+        raise InputError(f"{label} says it has {shape[0]:,} genes but has {found:,}. Is the file complete?")
+    named = [at for at in roles.values if header[at]]
+    annotations = {row[0] or f"header {n}": [row[at] for at in named] for n, row in enumerate(layout.above, 1)}
+    if geo is not None and len(geo) == len(named):
+        annotations.update(geo.to_dict("list"))
+    return replace(
+        matrix,
+        annotations=pd.DataFrame(annotations, dtype=object) if annotations else None,
+        oriented=geo is not None or is_gct(rows),
+    )
+
+
+def _padded(cells: Sequence[str], width: int) -> list[str]:
+    return [*cells[:width], *[""] * (width - len(cells))]
+
+
+def _numeric(row: Row) -> bool:
+    """Whether a row could be a gene's: annotations may lead or trail, but it has numbers too."""
+    cells = row.cells[1:]
+    return text_share(cells if len(cells) < 100 else cells[:: len(cells) // 50]) < 1
+
+
+def _find_layout(rows: list[Row], delimiter: str, label: str) -> Layout:
+    start = text.table_start(rows)
+    if start == len(rows):
+        raise InputError(f"{label} has only comment lines, and no table.")
+    row = rows[start]
+    if row.filled < 2:
+        raise InputError(
+            f"{label} has one column ({few(r.cells[0] for r in rows[start:] if r.filled)}). An expression table "
+            "has gene names and a column for each sample, separated by tabs, commas, semicolons or spaces."
+        )
+    below = [at for at in range(start + 1, len(rows)) if rows[at].filled and not rows[at].comment]
+    if below and _looks_like_values(row, [rows[at] for at in below]):
+        # NumPy and others write the header as a comment.
+        cells = rows[start - 1].cells if start and rows[start - 1].comment else []
+        cells = [cells[0].lstrip("#%!/ "), *cells[1:]] if cells else []
+        cells = cells[1:] if delimiter == text.SPACES and cells and not cells[0] else cells
+        if len(cells) not in (len(row.cells), len(row.cells) - 1) or len(cells) < 2:
+            raise InputError(
+                f"{label} seems to have no header: its table starts with {few(row.cells)}. The first row must name "
+                "the samples or times. If this is that row, make its first cell 'gene'."
+            )
+        rows = [*rows[: start - 1], Row(cells, rows[start - 1].line), *rows[start:]]
+        return _layout(rows, delimiter, start - 1, [], label)
+    # Several rows of text may head a table. The one that names samples has no repeats and no gaps.
+    heads = [start]
+    for at in below[:5]:
+        if _numeric(rows[at]) and not (GENE_HEADER.fullmatch(rows[at].cells[0]) and rows[at].filled > 1):
+            break
+        heads.append(at)
+    if len(heads) > min(5, len(below)):
+        heads = [start]
+    best = max(
+        heads, key=lambda at: (len(set(rows[at].cells[1:]) - {""}), bool(GENE_HEADER.fullmatch(rows[at].cells[0])))
+    )
+    return _layout(rows, delimiter, best, [at for at in heads if at != best], label)
+
+
+def _looks_like_values(row: Row, below: list[Row]) -> bool:
+    """Whether the first row is a gene's. A header may be numbers too, but they are times or serial numbers."""
+    name, cells = row.cells[0], [cell for cell in row.cells[1:] if cell]
+    if len(row.cells) < len(below[0].cells) and below[0].cells[-1]:
+        return False
+    try:
+        numbers = [float(cell.replace(",", ".")) for cell in cells if cell not in MISSING]
+    except ValueError:
+        return False
+    shapes = Counter(re.sub(r"\d+", "0", other.cells[0]) for other in below)
+    if re.search(r"\d", name) and shapes[re.sub(r"\d+", "0", name)]:
+        return True
+    if _NO_NAME.fullmatch(name):
+        return False
+    distinct_whole = len(set(numbers)) == len(numbers) and all(number.is_integer() for number in numbers)
+    return numbers != sorted(numbers) and not (distinct_whole and any("." in "".join(r.cells[1:]) for r in below))
+
+
+def _layout(rows: list[Row], delimiter: str, start: int, above: list[int], label: str) -> Layout:
+    last = max([start, *above])
+    header = rows[start].cells
+    body = [row for row in rows[last + 1 :] if row.filled and not row.comment and row.cells != header]
+    if not body:
+        raise InputError(f"{label} has a header but no rows of values.")
+    width = Counter(len(row.cells) for row in body if row.filled > 1 or len(body) == 1).most_common(1)
+    widest = max(max(at + 1 for at, cell in enumerate(row.cells) if cell) for row in body[:10])
+    named = max(at + 1 for at, cell in enumerate(header) if cell)
+    usual = width[0][0] if width else len(header)
+    if usual > named and widest == named + 1 and header[0] and not GENE_HEADER.fullmatch(header[0]):
+        header = ["", *header]  # R's write.table has no header cell for the row names
+        named += 1
+    header = _padded(header, max(named, usual))
+    body = [row for row in body if row.filled > 1] or body
+    return Layout(delimiter, header, body, rows[last].line, [_padded(rows[at].cells, len(header)) for at in above])
+
+
+def _read_body(source: Source, head: list[str], layout: Layout, roles: Roles, options: Reading, label: str) -> pa.Table:
+    """All rows, with the value columns as numbers if they are written plainly and as text if not."""
+    step = max(1, len(roles.values) // 50)
+    cells = [row.cells[at] for row in layout.body for at in roles.values[::step] if at < len(row.cells)]
+    offset = sum(len(line.encode()) for line in head[: layout.skip])
+    width = len(layout.header)
+    if layout.delimiter != text.SPACES or all(
+        len(line.strip().split(" ")) == width and "\t" not in line for line in head[layout.skip :]
+    ):
+        try:
+            decimal = options.decimal or find_decimal(pa.array(cells, pa.string()), label, layout.delimiter != ";")
+        except InputError:
+            decimal = ""  # later rows may settle it
+        for numbers in ([roles.values] if decimal != "" else []) + [[]]:
+            try:
+                with text.explained(label), text.open_bytes(source) as stream:
+                    stream.read(offset)
+                    table = _parse(stream, layout.delimiter, width, numbers, decimal or ".", label)
+            except pa.ArrowInvalid:
+                continue
+            names = set(table.column(0).to_pylist()) if not numbers or not text_share(layout.header[1:]) else ()
+            irregular = layout.header[0] in names and layout.header[0]
+            if not irregular and not pc.any(pc.match_substring_regex(table.column(0), r'^\s*(#|!|//|%|")')).as_py():
+                return table
+            break
+    return _parse(pa.BufferReader(_regular(source, layout, label)), "\t", width, [], ".", label)
+
+
+def _parse(stream: pa.NativeFile, delimiter: str, width: int, numbers: list[int], decimal: str, label: str) -> pa.Table:
+    names = [str(at) for at in range(width)]
+    types = dict.fromkeys(names, pa.string()) | {names[at]: pa.float64() for at in numbers}
+    table = arrow_csv.read_csv(
+        stream,
+        arrow_csv.ReadOptions(column_names=names, block_size=max(BLOCK_BYTES, 64 * width)),
+        arrow_csv.ParseOptions(
+            delimiter=delimiter,
+            ignore_empty_lines=False,
+            newlines_in_values=not numbers,
+            invalid_row_handler=lambda row: "skip" if text.is_comment(row.text) else "error",
+        ),
+        arrow_csv.ConvertOptions(column_types=types, null_values=MISSING, decimal_point=decimal),
+    )
+    limits.check_limit(table.num_rows, limits.MAX_CELLS, "rows", label)
+    return table
+
+
+def _regular(source: Source, layout: Layout, label: str) -> bytes:
+    """The rows as plain tab-separated text, for files that are aligned by spaces, ragged or interrupted."""
+    width = len(layout.header)
+    named = max(at + 1 for at, cell in enumerate(layout.header) if cell)
+    header = [cell for cell in layout.header if cell]
+    out = io.StringIO()
+    writer = csv.writer(out, delimiter="\t", lineterminator="\n")
+    footer = None
+    with text.explained(label):
+        for row in text.split_rows(text.read_lines(source, label), layout.delimiter):
+            if row.line <= layout.skip or row.comment:
+                continue
+            cells = row.cells
+            if row.filled == len(header) and [cell for cell in cells if cell] == header and cells[0] in ("", header[0]):
+                cells = []
+            elif row.filled and len(cells) < named and text_share(cells[1:]) in ((0, 1) if len(cells) == 1 else (1,)):
+                footer, cells = footer or row, []  # a remark, if no values follow
+            elif row.filled and (footer or len(cells) < named or any(cells[width:])):
+                wrong = footer or row
+                raise InputError(
+                    f"Line {wrong.line:,} of {label} ({few(wrong.cells, 3)}) has {len(wrong.cells)} cells, and the "
+                    f"header calls for {named}. Is the file cut short, or is there a delimiter inside a name?"
+                )
+            writer.writerow(_padded(cells, width))
+    return out.getvalue().encode()

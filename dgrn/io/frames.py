@@ -1,0 +1,78 @@
+"""An expression matrix from a DataFrame or a Parquet file."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from dgrn.data.limits import MAX_CELLS, check_limit
+from dgrn.data.matrix import Matrix
+from dgrn.data.names import as_names, as_text
+from dgrn.data.options import Reading
+from dgrn.errors import InputError
+from dgrn.io.columns import assign_roles, build_matrix, parse_columns
+
+_FIRST = 60
+
+
+def read_frame(frame: pd.DataFrame, label: str, options: Reading) -> Matrix:
+    """Read a genes x samples DataFrame. Numbers of one type are not copied."""
+    if frame.empty:
+        raise InputError(f"There are no values in {label}: its shape is {frame.shape}.")
+    check_limit(len(frame), MAX_CELLS, "rows", label)
+    levels = frame.index.nlevels
+    header = [*map(as_text, frame.index.names), *as_names(frame.columns)]
+    types = frame.dtypes.tolist()
+
+    def column(at: int) -> Any:
+        return frame.index.get_level_values(at) if at < levels else frame.iloc[:, at - levels]
+
+    numeric = [False] * levels + [dtype.kind in "fiub" for dtype in types]
+    first = [
+        None if known else list(as_names(column(at).take(range(min(_FIRST, len(frame))))))
+        for at, known in enumerate(numeric)
+    ]
+    roles = assign_roles(header, first, options, label)
+    genes = as_names(column(roles.names))
+    used = [at - levels for at in roles.values if at >= levels]
+    roles = roles._replace(values=[at + levels for at in used])
+    part = frame if len(used) == frame.shape[1] else frame.iloc[:, used]
+    kinds = {types[at] for at in used}
+    if all(isinstance(kind, pd.SparseDtype) for kind in kinds):
+        values = _sparse_values(part)
+    elif all(numeric[at] for at in roles.values):
+        plain = len(kinds) == 1 and isinstance(types[used[0]], np.dtype)
+        values = part.to_numpy() if plain else part.to_numpy(np.float64, na_value=np.nan)
+    else:
+        columns = [
+            pa.array(column(at).to_numpy(np.float64, na_value=np.nan))
+            if numeric[at]
+            else pa.array(as_names(column(at)), pa.string())
+            for at in roles.values
+        ]
+        values = parse_columns(columns, [header[at] for at in roles.values], genes, options.decimal, label, True)
+    return build_matrix(header, roles, column, values, genes, label)
+
+
+def _sparse_values(frame: pd.DataFrame) -> Any:
+    """A CSC matrix. pandas fills what SciPy leaves out with 0 or, from version 3, with NaN: both mean 0."""
+    from scipy import sparse
+
+    arrays = [column.array for _, column in frame.items()]
+    if not all(pd.isna(array.fill_value) or array.fill_value == 0 for array in arrays):
+        return frame.to_numpy(np.float64)
+    starts = np.cumsum([0, *(array.npoints for array in arrays)])
+    rows = np.concatenate([array.sp_index.to_int_index().indices for array in arrays])
+    return sparse.csc_array((np.concatenate([array.sp_values for array in arrays]), rows, starts), frame.shape)
+
+
+def read_parquet(path: Path, label: str) -> pd.DataFrame:
+    """A Parquet file, or a Feather file, as pandas would see it."""
+    try:
+        if path.suffix.lower() in (".feather", ".arrow"):
+            return pd.read_feather(path)
+        return pd.read_parquet(path)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"Cannot read {label} as a {path.suffix} file: {error}") from None
