@@ -1,1 +1,52 @@
-"""Gene regulatory network inference at genome scale."""
+"""Gene regulatory network inference at genome scale: Double OT and the ODE subnetwork search."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dgrn._version import __version__
+from dgrn.errors import DeviceError, DgrnError, InputError, RunError
+
+if TYPE_CHECKING:
+    from dgrn.io import read_matrix
+    from dgrn.methods.double_ot import double_ot
+    from dgrn.methods.ode_search import ode_search
+    from dgrn.network import Network
+    from dgrn.runtime.folder import open_run
+    from dgrn.simulate.kinetics import simulate_kinetics
+    from dgrn.simulate.samples import simulate_samples
+
+# Imported on first use, so that the command line starts at once.
+_HOMES = {
+    "Network": "network",
+    "double_ot": "methods.double_ot",
+    "ode_search": "methods.ode_search",
+    "open_run": "runtime.folder",
+    "read_matrix": "io",
+    "simulate_kinetics": "simulate.kinetics",
+    "simulate_samples": "simulate.samples",
+}
+
+__all__ = [
+    "DeviceError",
+    "DgrnError",
+    "InputError",
+    "Network",
+    "RunError",
+    "__version__",
+    "double_ot",
+    "ode_search",
+    "open_run",
+    "read_matrix",
+    "simulate_kinetics",
+    "simulate_samples",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dgrn' has no attribute {name!r}")
+    return getattr(import_module(f"dgrn.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,109 @@
+"""Double OT: Algorithm 1 of Li, Zhu, Meng and Fan, "Double optimal transport for differential GRN inference"."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dgrn.data.limits import MIN_SAMPLES
+from dgrn.data.types import Conditions
+from dgrn.io import load_conditions
+from dgrn.methods import checks
+from dgrn.methods.gene_transport import transport_genes
+from dgrn.methods.results import left_out_table
+from dgrn.network import Network
+from dgrn.runtime.job import Job, run_job
+from dgrn.runtime.options import RunOptions
+from dgrn.transport import align as alignment
+from dgrn.transport.plan import plan_of
+from dgrn.transport.problem import Problem, check_regularisation
+from dgrn.transport.top import top_entries
+
+
+def double_ot(
+    before: Any,
+    after: Any = None,
+    *,
+    paired: bool | None = None,
+    top: int | str = 100_000,
+    regulators: Any = None,
+    align: str = "whitened",
+    budget: int | None = None,
+    components: int | None = None,
+    align_reg: float = 0.005,
+    reg: float = 0.05,
+    relax: float = 0.05,
+    equal_mass: bool = False,
+    store_cost: bool = True,
+    seed: int = 0,
+    out: str | Path | None = None,
+    client: Any = None,
+    device: str = "auto",
+    **options: Any,
+) -> Network:
+    """Infer the differential network between two conditions.
+
+    ``before`` and ``after`` are genes x samples DataFrames, AnnData objects or paths; genes and samples are matched
+    by name. ``paired=True`` uses the samples named in both, and ``paired=False`` aligns them. Each keyword is the
+    flag of ``dgrn ot`` with the same name, and ``options`` takes the rest: those for reading files, and ``workers``,
+    ``memory``, ``scheduler``, ``cluster``, ``overwrite`` and ``dry_run``. With neither ``client`` nor ``out`` the
+    run uses local threads and writes nothing.
+    """
+    options |= {"out": out, "client": client, "device": device}
+    where = RunOptions.take(options)
+    parameters: dict[str, Any] = {
+        "top": checks.edge_limit(top),
+        "align": checks.one_of("align", align, alignment.METHODS),
+        "budget": None if budget is None else checks.whole("budget", budget, MIN_SAMPLES),
+        "components": None if components is None else checks.whole("components", components, 1),
+        "align_reg": checks.number("align_reg", align_reg, 0),
+        "reg": checks.number("reg", reg, 0),
+        "relax": checks.number("relax", relax, 0),
+        "equal_mass": bool(equal_mass),
+        "store_cost": bool(store_cost),
+        "seed": checks.whole("seed", seed, 0, 2**63 - 1),
+    }
+    check_regularisation(reg, relax)
+    data = load_conditions(before, after, paired=paired, regulators=regulators, equal_mass=equal_mass, **options)
+    parameters["paired"] = data.paired
+    if not data.paired:
+        alignment.Aligner(align, budget, components, align_reg).check(data.before.shape[1], data.after.shape[1])
+    inputs = {
+        "before": [data.genes, data.before_samples, data.before],
+        "after": [data.genes, data.after_samples, data.after],
+        "regulators": [data.regulators],
+    }
+    return run_job("ot", parameters, inputs, data.notes, where, partial(_algorithm, data, parameters))
+
+
+def _algorithm(data: Conditions, parameters: dict[str, Any], job: Job) -> Network:
+    # Steps 1 to 6: pair the samples.
+    genes, before, after = data.genes, data.before, data.after
+    pairs = pd.DataFrame({"before": data.before_samples, "after": data.after_samples}) if data.paired else None
+    if pairs is None:
+        with job.stage("align"):
+            settings = {name: parameters[name] for name in ("budget", "components", "seed")}
+            found = alignment.align(before, after, method=parameters["align"], reg=parameters["align_reg"], **settings)
+        before, after = before.take(found.before, axis=1), after.take(found.after, axis=1)
+        pairs = pd.DataFrame({"before": data.before_samples[found.before], "after": data.after_samples[found.after]})
+
+    # Step 7: transport expression from the regulators before to the genes after.
+    sources = before if len(data.regulators) == len(genes) else before[data.regulators]
+    problem = Problem(sources, after, data.regulators, parameters["reg"], parameters["relax"], parameters["equal_mass"])
+    tiles, state = transport_genes(job, problem, store_cost=parameters["store_cost"])
+
+    # Step 8: the plan's entries are the scores.
+    with job.stage("edges"):
+        spread = job.spread(tiles, tiles.count)
+        plan = plan_of(tiles, state, spread)
+        rows, columns = top_entries(tiles, state, spread, parameters["top"])
+        score, r = plan.entries(rows, columns)
+        order = np.lexsort((columns, rows, -score))
+        ends = {"regulator": genes[data.regulators[rows[order]]], "target": genes[columns[order]]}
+        edges = pd.DataFrame(ends | {"score": score[order], "sign": np.sign(r[order]).astype(int)})
+
+    arrays = {"genes": genes.astype(str), "regulators": data.regulators, "before": before, "after": after}
+    arrays |= {name: np.asarray(value) for name, value in plan._asdict().items()}
+    return Network(edges, job.info, {"pairs": pairs, "left_out": left_out_table(data.left_out)}, arrays)

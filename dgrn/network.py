@@ -1,0 +1,111 @@
+"""The one result type."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dgrn.errors import InputError
+from dgrn.transport.plan import Plan
+
+Genes = str | Iterable[str]
+METHODS = {"ot": "Double OT", "ode": "ODE subnetwork search", "pipeline": "Double OT, then the ODE subnetwork search"}
+
+
+def _names(genes: Genes) -> list[str]:
+    return [genes] if isinstance(genes, str) else list(genes)
+
+
+def _positions(wanted: Genes | None, known: np.ndarray, role: str) -> np.ndarray:
+    if wanted is None:
+        return np.arange(len(known))
+    names = _names(wanted)
+    positions = pd.Index(known).get_indexer(names)
+    if (positions < 0).any():
+        raise InputError(f"Not among this run's {role}: {', '.join(map(str, np.array(names)[positions < 0][:5]))}.")
+    return positions
+
+
+@dataclass(eq=False, repr=False)
+class Network:
+    """An inferred network, the same whether it was just computed or opened from its run folder."""
+
+    edges: pd.DataFrame  # regulator, target, score, sign, ...; best first
+    info: dict[str, Any]  # as run.json
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # the folder's other tables, by name
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)  # gene names, data and fitted state
+
+    @property
+    def genes(self) -> np.ndarray:
+        """The names of all genes that took part."""
+        return self.arrays["genes"]
+
+    @property
+    def regulators(self) -> np.ndarray:
+        """The names of the candidate regulators."""
+        return self.genes[self.arrays["regulators"]]
+
+    @property
+    def pairs(self) -> pd.DataFrame:
+        """Double OT: the sample pairs used."""
+        return self._table("pairs")
+
+    @property
+    def targets(self) -> pd.DataFrame:
+        """ODE search: each target's status and counts of models."""
+        return self._table("targets")
+
+    @property
+    def models(self) -> pd.DataFrame:
+        """ODE search: the kept models, a row for each term."""
+        return self._table("models")
+
+    @property
+    def plan(self) -> Plan:
+        """Double OT: the transport plan, as ranks and two vectors."""
+        if "log_u" not in self.arrays:
+            raise InputError("Only a Double OT run has a transport plan.")
+        return Plan(*(self.arrays[name][()] for name in Plan._fields))
+
+    def _table(self, name: str) -> pd.DataFrame:
+        if name not in self.tables:
+            raise AttributeError(f"This run has no {name} table. It has: {', '.join(self.tables)}.")
+        return self.tables[name]
+
+    def scores(self, regulators: Genes | None = None, targets: Genes | None = None) -> pd.DataFrame:
+        """Double OT: the plan's mass for any regulators (rows) and targets (columns), in or out of the top edges.
+
+        None stands for all. Self-loops are included.
+        """
+        rows, columns = _positions(regulators, self.regulators, "regulators"), _positions(targets, self.genes, "genes")
+        index, header = pd.Index(self.regulators[rows], name="regulator"), pd.Index(self.genes[columns], name="target")
+        return pd.DataFrame(self.plan.block(rows, columns)[0], index=index, columns=header, copy=False)
+
+    def subnetwork(self, genes: Genes, top: int | None = None) -> pd.DataFrame:
+        """The edges that touch any of these genes, among the ``top`` best."""
+        names, edges = self.genes[_positions(genes, self.genes, "genes")], self.edges.iloc[:top]
+        return edges[edges["regulator"].isin(names) | edges["target"].isin(names)]
+
+    def to_networkx(self, top: int | None = None) -> Any:
+        """The ``top`` best edges as a ``networkx.DiGraph``; the other columns become edge attributes."""
+        import networkx
+
+        return networkx.from_pandas_edgelist(self.edges.iloc[:top], "regulator", "target", True, networkx.DiGraph)
+
+    def summary(self) -> str:
+        """One line on what this is."""
+        method = METHODS[self.info["method"]]
+        if self.info["status"] == "dry run":
+            return f"{method}, dry run. {self.info['forecast']['text']}"
+        return f"{method}: {len(self.edges):,} edges among {len(self.genes):,} genes"
+
+    def __repr__(self) -> str:
+        return self.summary() + ("" if self.edges.empty else "\n" + self.edges.iloc[:5, :6].to_string(index=False))
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        notes = "".join(f"<li>{escape(note)}</li>" for note in self.info["notes"])
+        return f"<p><b>{escape(self.summary())}</b></p><ul>{notes}</ul>{self.edges.head(10).to_html(index=False)}"
