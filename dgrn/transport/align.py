@@ -1,85 +1,142 @@
 """Sample-level partial optimal transport (equation 3): which sample before goes with which after."""
 
 import warnings
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from dgrn.errors import InputError, RunError
+from dgrn.transport.factors import MOST_FACTORS, shared_coordinates
+from dgrn.transport.kinship import confidence, excess, held_out_kinship, kinship, profiles
+
+METHODS = ("whitened", "paper")
+LEAST_EXCESS = 4.0  # standard deviations above unrelated cohorts, for a pairing to count as informative
+LEAST_REG = 0.002  # below this, exp(-cost / reg) and POT's corrections to it leave the range of float64
+FEASIBLE = 0.02  # how far a sample's mass may exceed 1 in an entropic plan that is then rounded to pairs
+
+
+@dataclass(frozen=True)
+class Aligner:
+    """How samples are paired. Replicates use it to pair their data as the run's was."""
+
+    method: str = "whitened"
+    budget: int | None = None  # pairs; by default as many as the smaller condition has samples
+    components: int | None = None  # paper: principal components kept; whitened: the most factors damped
+    reg: float = 0.005  # paper: entropic regularisation, or 0 to solve exactly
+
+    def check(self, samples_before: int, samples_after: int) -> None:
+        """Refuse settings that cannot pair so many samples."""
+        most = min(samples_before, samples_after)
+        if self.method not in METHODS:
+            raise InputError(f"--align is {' or '.join(METHODS)}, not {self.method!r}.")
+        if most < 4:
+            raise InputError(f"Aligning needs at least 4 samples in each condition, and one has {most}.")
+        if self.budget is not None and not 1 <= self.budget <= most:
+            raise InputError(f"--budget is a number of pairs, at most {most} for these samples, not {self.budget}.")
+        if self.components is not None and self.components < 1:
+            raise InputError(f"--components must be at least 1, not {self.components}.")
+        if self.method == "paper" and not (self.reg == 0 or LEAST_REG <= self.reg < np.inf):
+            raise InputError(
+                f"--align-reg {self.reg:g} cannot be solved accurately. Give at least {LEAST_REG:g}, "
+                "or 0 for the exact solution that small values approach."
+            )
+
+    def profiles(self, values: np.ndarray) -> np.ndarray:
+        return profiles(values, (self.method == "whitened" and self.components) or MOST_FACTORS)
+
+    def pair(
+        self, before: np.ndarray, after: np.ndarray, informative: bool, known: list[np.ndarray] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Column indices of the pairs. ``known`` is both conditions' profiles, if they are at hand."""
+        budget = self.budget or min(before.shape[1], after.shape[1])
+        if self.method == "paper":
+            cost = _cosine_cost(before, after, self.components)
+            return match(-_entropic_plan(cost, budget, self.reg) if self.reg else cost, budget)
+        cost = -kinship(*(known or map(self.profiles, (before, after))))
+        if not informative:
+            # With no subjects to find, pair like with like: the same subtype or cell type.
+            first, second = shared_coordinates(before, after)
+            cost += np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1) - 2 * first @ second.T
+        return match(cost, budget)
 
 
 class Alignment(NamedTuple):
-    """Pairs of samples, in the order of `before`. No sample is used twice."""
+    """Pairs of samples, in the order of ``before``. No sample is used twice."""
 
     before: np.ndarray  # (pairs,) column indices
-    after: np.ndarray  # (pairs,)
-    confidence: np.ndarray  # (pairs,) from 0 to 1
-    informative: bool  # False if unrelated cohorts would pair as well
+    after: np.ndarray
+    confidence: np.ndarray  # (pairs,) the probability that both are one subject; 0 unless informative
+    informative: bool  # False if the pairing is no better than between unrelated cohorts
+    excess: float  # by how many standard deviations the best pairing stands out more than theirs
+    aligner: Aligner
 
 
 def align(
     before: np.ndarray,
     after: np.ndarray,
     *,
-    method: Literal["paper", "whitened"] = "whitened",
+    method: str = "whitened",
     budget: int | None = None,
     components: int | None = None,
     reg: float = 0.005,
     seed: int = 0,
 ) -> Alignment:
-    """Choose `budget` pairs of columns from two genes x samples arrays (by default as many as can be)."""
-    most = min(before.shape[1], after.shape[1])
-    budget = most if budget is None else budget
-    if not 1 <= budget <= most:
-        raise InputError(
-            f"The budget is a number of pairs, from 1 to {most} for these samples, not {budget}."
-        )
-    similarity = _whiten(before).T @ _whiten(after)
-    similarity = (similarity - similarity.mean()) / similarity.std()
-    if method == "paper":
-        rows, columns = match(-_paper_plan(before, after, budget, components, reg), budget)
-    else:
-        rows, columns = match(-similarity, budget)
-    z = similarity[rows, columns]
-    odds = np.exp(z.mean() * similarity[rows].astype(float))
-    confidence = odds[np.arange(budget), columns] / odds.sum(axis=1)
-    return Alignment(rows, columns, confidence, bool(z.mean() > np.sqrt(2 * np.log(max(similarity.shape)))))
+    """Pair the columns of two genes x samples arrays, and judge the pairs. Only the judging is random."""
+    aligner = Aligner(method, budget, components, reg)
+    aligner.check(before.shape[1], after.shape[1])
+    rng = np.random.default_rng(seed)
+    known = [aligner.profiles(before), aligner.profiles(after)]
+    evidence = held_out_kinship(*known)
+    standing = excess(evidence, rng)
+    related = standing >= LEAST_EXCESS
+    rows, columns = aligner.pair(before, after, related, known)
+    del known
+    sure = confidence(evidence, rows, columns, rng) if related else np.zeros(len(rows))
+    # The paper's cost can miss the pairs that the evidence shows to be there.
+    informative = related and (method == "whitened" or bool(sure.max() > 0.5))
+    return Alignment(rows, columns, sure * informative, informative, standing, aligner)
 
 
 def match(cost: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
-    """Equation 3, exactly: the `budget` pairs of least total cost, as row and column indices."""
+    """Equation 3, exactly: row and column indices of the ``budget`` pairs of least total cost."""
     from scipy.optimize import linear_sum_assignment
 
     n, m = cost.shape
-    spare = np.full((n, n - budget if budget < min(n, m) else 0), cost.min() - 1)
-    rows, columns = linear_sum_assignment(np.hstack([cost, spare]))
+    if n > m:
+        columns, rows = match(cost.T, budget)
+        order = np.argsort(rows)
+        return rows[order], columns[order]
+    # Spare columns, cheaper than any real one, take the rows that stay unpaired.
+    widened = np.full((n, m + n - budget), float(cost.min()) - 1)
+    widened[:, :m] = cost
+    rows, columns = linear_sum_assignment(widened)
     return rows[columns < m], columns[columns < m]
 
 
-def _whiten(values: np.ndarray) -> np.ndarray:
-    z = values - values.mean(axis=1, keepdims=True)
-    z /= z.std(axis=1, keepdims=True)
-    u, s, vt = np.linalg.svd(z, full_matrices=False)
-    return (u * np.minimum(s, np.median(s))) @ vt
+def _cosine_cost(before: np.ndarray, after: np.ndarray, components: int | None) -> np.ndarray:
+    """Cosine distance in the principal components of both conditions together, over its largest entry."""
+    scores = np.hstack([before, after], dtype=float)
+    scores -= scores.mean(axis=1, keepdims=True)
+    if components is not None and components < min(scores.shape):  # all components are only a rotation
+        _, strength, directions = np.linalg.svd(scores, full_matrices=False)
+        scores = strength[:components, None] * directions[:components]
+    scores /= np.maximum(np.linalg.norm(scores, axis=0), 1e-300)
+    cost = 1 - scores[:, : before.shape[1]].T @ scores[:, before.shape[1] :]
+    return cost / cost.max()
 
 
-def _paper_plan(
-    before: np.ndarray, after: np.ndarray, budget: int, components: int | None, reg: float
-) -> np.ndarray:
-    import ot
+def _entropic_plan(cost: np.ndarray, budget: int, reg: float) -> np.ndarray:
+    """POT's entropic partial transport, with the paper's 1,000 iterations and more if those do not suffice."""
+    from ot.partial import entropic_partial_wasserstein
 
-    both = np.hstack([before, after]).T.astype(float)
-    both -= both.mean(axis=0)
-    u, s, _ = np.linalg.svd(both, full_matrices=False)
-    scores = (u * s)[:, :components]
-    scores /= np.linalg.norm(scores, axis=1, keepdims=True)
-    n, m = before.shape[1], after.shape[1]
-    cost = 1 - scores[:n] @ scores[n:].T
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        plan = ot.partial.entropic_partial_wasserstein(
-            np.ones(n), np.ones(m), cost / cost.max(), reg=reg, m=budget, stopThr=1e-9
-        )
-    if not np.isfinite(plan).all():
-        raise RunError("The sample alignment failed. Raise --align-reg.")
-    return plan
+    masses = np.ones(cost.shape[0]), np.ones(cost.shape[1])
+    for iterations in (1000, 30_000):
+        with warnings.catch_warnings(action="ignore"):
+            plan = entropic_partial_wasserstein(*masses, cost, reg, m=budget, numItermax=iterations, stopThr=1e-9)
+        if np.concatenate([plan.sum(axis=0), plan.sum(axis=1)]).max() <= 1 + FEASIBLE:
+            return plan
+    raise RunError(
+        f"The sample alignment did not converge in {iterations:,} iterations. "
+        "Raise --align-reg, or give 0 for the exact solution."
+    )
