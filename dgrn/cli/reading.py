@@ -37,7 +37,7 @@ def _group(parser: argparse.ArgumentParser, title: str) -> argparse._ArgumentGro
 def _add_file_flags(parser: argparse.ArgumentParser) -> None:
     add = _group(parser, "reading files").add_argument
     add("--layer", metavar="NAME", help="the layer of an AnnData or loom file, or 'raw' (default: X)")
-    add("--worksheet", metavar="NAME", help="the worksheet of an Excel file")
+    add("--worksheet", nargs="+", metavar="NAME", help="the worksheet of an Excel file, or one for each file")
     add("--gene-column", metavar="COLUMN", help="the column with the gene names to use")
     add("--ignore-columns", nargs="+", action="extend", metavar="COLUMN", help="columns or samples to leave out")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', where the numbers do not show which")

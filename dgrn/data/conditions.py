@@ -155,7 +155,7 @@ def _drop_constant(selection: Selection, values: Sequence[Any], tables: Sequence
 def _check_masses(selection: Selection, means: np.ndarray, table: Matrix) -> None:
     at = np.flatnonzero(selection.keep & (means <= 0))
     if len(at):
-        layers = f", choose another --layer ({few(table.layers)})" if table.layers else ""
+        layers = f", choose another --layer ({few(table.layers)})" if len(table.layers) > 1 else ""
         raise InputError(
             f"The mean expression is zero or negative for {plural(len(at), 'gene')} in {table.label} "
             f"({few(selection.genes[at], 3)}), as with z-scores or log ratios. Mean expression is the mass that "

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dgrn.data.limits import MAX_VALUES, check_limit
+
 BLOCK_VALUES = 1 << 16  # a block of rows stays in the processor's cache
 PIECE_VALUES = 1 << 24  # read from disk at a time
 
@@ -70,7 +72,10 @@ class Matrix:
         )
 
     def loaded(self) -> "Matrix":
-        return replace(self, values=self.values.load()) if isinstance(self.values, Stored) else self
+        if not isinstance(self.values, Stored):
+            return self
+        check_limit(self.values.size, MAX_VALUES, "values", self.label, "Sum cells per donor with --sum-by.")
+        return replace(self, values=self.values.load())
 
     def with_samples(self, at: np.ndarray) -> "Matrix":
         values = self.loaded().values

@@ -14,7 +14,7 @@ class Reading:
     """How one file becomes a matrix."""
 
     layer: str | None = None
-    worksheet: str | None = None
+    worksheet: Any = None  # a name, or one for each source
     gene_column: str | None = None
     ignore_columns: Sequence[str] = ()
     decimal: str | None = None

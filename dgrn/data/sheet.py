@@ -119,7 +119,7 @@ def sum_cells(table: Matrix, keys: Sequence[np.ndarray]) -> tuple[Matrix, list[n
     values = coarse if counts else (coarse + fine) / np.bincount(codes)
     note = f"Summed {len(used):,} cells of {table.label} into {plural(len(groups), 'sample')}."
     if not counts:
-        layers = f" To sum counts, choose a --layer ({few(table.layers)})." if table.layers else ""
+        layers = f" To sum counts, choose a --layer ({few(table.layers)})." if len(table.layers) > 1 else ""
         note = f"{note[:-1].replace('Summed', 'Averaged', 1)}, as its values are not counts.{layers}"
     levels = [as_names(groups.get_level_values(level)) for level in range(len(keys))]
     return replace(table, values=values, samples=levels[-1], annotations=None).noting(note), levels

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -23,7 +22,7 @@ from dgrn.io import text
 from dgrn.io.columns import GENE_HEADER, Roles, assign_roles, build_matrix, parse_columns
 from dgrn.io.numbers import MISSING, find_decimal, text_share
 from dgrn.io.preambles import gct_layout, geo_annotations, is_gct
-from dgrn.io.text import Row, Source
+from dgrn.io.text import Row, Source, padded
 
 BLOCK_BYTES = 1 << 24
 _NO_NAME = re.compile(r"(?i).*(gene|id|name|symbol|time|probe|sample|index|feature|hour|min|day).*|[tx]?")
@@ -59,7 +58,7 @@ def read_delimited(source: Source, label: str, options: Reading) -> Matrix:
         layout = _find_layout(rows, delimiter, label)
 
     header = layout.header
-    first = list(zip(*(_padded(row.cells, len(header)) for row in layout.body), strict=True))
+    first = list(zip(*(padded(row.cells, len(header)) for row in layout.body), strict=True))
     ignored = (*options.ignore_columns, *header[1 : 1 + described])
     roles = assign_roles(header, first, replace(options, ignore_columns=ignored), label)
     table = _read_body(source, head, layout, roles, options, label)
@@ -84,10 +83,6 @@ def read_delimited(source: Source, label: str, options: Reading) -> Matrix:
         annotations=pd.DataFrame(annotations, dtype=object) if annotations else None,
         oriented=geo is not None or is_gct(rows),
     )
-
-
-def _padded(cells: Sequence[str], width: int) -> list[str]:
-    return [*cells[:width], *[""] * (width - len(cells))]
 
 
 def _numeric(row: Row) -> bool:
@@ -164,9 +159,9 @@ def _layout(rows: list[Row], delimiter: str, start: int, above: list[int], label
     if usual > named and widest == named + 1 and header[0] and not GENE_HEADER.fullmatch(header[0]):
         header = ["", *header]  # R's write.table has no header cell for the row names
         named += 1
-    header = _padded(header, max(named, usual))
+    header = padded(header, max(named, usual))
     body = [row for row in body if row.filled > 1] or body
-    return Layout(delimiter, header, body, rows[last].line, [_padded(rows[at].cells, len(header)) for at in above])
+    return Layout(delimiter, header, body, rows[last].line, [padded(rows[at].cells, len(header)) for at in above])
 
 
 def _read_body(source: Source, head: list[str], layout: Layout, roles: Roles, options: Reading, label: str) -> pa.Table:
@@ -238,5 +233,5 @@ def _regular(source: Source, layout: Layout, label: str) -> bytes:
                     f"Line {wrong.line:,} of {label} ({few(wrong.cells, 3)}) has {len(wrong.cells)} cells, and the "
                     f"header calls for {named}. Is the file cut short, or is there a delimiter inside a name?"
                 )
-            writer.writerow(_padded(cells, width))
+            writer.writerow(padded(cells, width))
     return out.getvalue().encode()

@@ -1,6 +1,5 @@
-"""An expression matrix from a DataFrame or a Parquet file."""
+"""An expression matrix from a DataFrame."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -66,13 +65,3 @@ def _sparse_values(frame: pd.DataFrame) -> Any:
     starts = np.cumsum([0, *(array.npoints for array in arrays)])
     rows = np.concatenate([array.sp_index.to_int_index().indices for array in arrays])
     return sparse.csc_array((np.concatenate([array.sp_values for array in arrays]), rows, starts), frame.shape)
-
-
-def read_parquet(path: Path, label: str) -> pd.DataFrame:
-    """A Parquet file, or a Feather file, as pandas would see it."""
-    try:
-        if path.suffix.lower() in (".feather", ".arrow"):
-            return pd.read_feather(path)
-        return pd.read_parquet(path)
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"Cannot read {label} as a {path.suffix} file: {error}") from None

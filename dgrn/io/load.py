@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from dgrn.data import limits
 from dgrn.data.conditions import make_conditions
 from dgrn.data.courses import make_time_courses
 from dgrn.data.matrix import Matrix
+from dgrn.data.names import few
 from dgrn.data.options import ConditionOptions, Reading, SeriesOptions
 from dgrn.data.orientation import check_orientation
 from dgrn.data.sheet import annotation, join_sheet, split_conditions, sum_cells
@@ -40,7 +43,7 @@ def load_conditions(
     listed = None if regulators is None else read_names(regulators)
     sources = [before] if after is None else [before, after]
     defaults = ["the matrix"] if after is None else ["the before table", "the after table"]
-    tables = [read_source(*each, options) for each in zip(sources, _labels(sources, defaults), strict=True)]
+    tables = _read(sources, defaults, options)
     check_orientation(tables)
     tables = split_conditions(_annotated(tables, options), paired, options)
     return make_conditions(tables, paired, listed, equal_mass, options)
@@ -58,8 +61,7 @@ def load_time_courses(series: Any, *, regulators: Any = None, targets: Any = Non
         raise InputError("No time course was given.")
     limits.check_limit(len(sources), limits.MAX_EXPERIMENTS, "experiments", "the input")
     listed = [None if names is None else read_names(names) for names in (regulators, targets)]
-    labels = _labels(sources, [f"experiment {number}" for number in range(1, len(sources) + 1)])
-    tables = [read_source(*each, options) for each in zip(sources, labels, strict=True)]
+    tables = _read(sources, [f"experiment {number}" for number in range(1, len(sources) + 1)], options)
     if options.sample_sheet is None:
         tables = [orient_series(table) for table in tables]
     experiments = [one for table in _annotated(tables, options) for one in split_series(table, options)]
@@ -72,10 +74,9 @@ def read_matrix(source: Any, **reading: Any) -> pd.DataFrame:
     A sparse source gives sparse columns. `reading` takes the fields of `Reading`, such as `layer`.
     """
     options = Reading.of(reading)
-    (table,) = _annotated([read_source(source, _labels([source], ["the matrix"])[0], options)], options)
+    (table,) = _annotated(_read([source], ["the matrix"], options), options)
     donors = None if options.sum_by is None else annotation(table, "sum-by", options.sum_by)
     table = table.loaded() if donors is None else sum_cells(table, [donors])[0]
-    limits.check_shape(len(table.genes), len(table.samples), table.label)
     index, columns = pd.Index(table.genes.tolist()), pd.Index(table.samples.tolist())
     if isinstance(table.values, np.ndarray):
         return pd.DataFrame(table.values, index, columns, copy=not is_path(source))
@@ -85,6 +86,32 @@ def read_matrix(source: Any, **reading: Any) -> pd.DataFrame:
         zeros = [pd.arrays.SparseArray(a.sp_values, sparse_index=a.sp_index, fill_value=0) for a in arrays]
         frame = pd.DataFrame(dict(enumerate(zeros)), index).set_axis(columns, axis=1)
     return frame
+
+
+def _read(sources: Sequence[Any], defaults: Sequence[str], options: Reading) -> list[Matrix]:
+    """Read every source, refusing options that none of them can honour."""
+    sheets = list(options.worksheet) if isinstance(options.worksheet, list | tuple) else [options.worksheet]
+    if len(sheets) not in (1, len(sources)):
+        raise InputError(f"--worksheet takes one name, or one for each of the {len(sources)} files.")
+    labels = _labels(sources, defaults)
+    if len(sheets) > 1:
+        labels = [f"{label} ({sheet})" for label, sheet in zip(labels, sheets, strict=True)]
+    tables = [
+        read_source(source, label, replace(options, worksheet=sheet))
+        for source, label, sheet in zip(sources, labels, cycle(sheets))
+    ]
+    if options.layer is not None and not any(table.layers for table in tables):
+        raise InputError(f"--layer is for AnnData and loom; {tables[0].label} has no layers.")
+    unknown = set(options.ignore_columns)
+    for at, table in enumerate(tables if unknown else ()):
+        for described in (table.annotations, table.gene_annotations):
+            unknown -= set(() if described is None else described.columns)
+        unknown -= set(table.samples)
+        if (ignored := np.isin(table.samples, options.ignore_columns)).any():
+            tables[at] = table.with_samples(np.flatnonzero(~ignored))
+    if unknown:
+        raise InputError(f"--ignore-columns names {few(sorted(unknown))}, but the input has no such column.")
+    return tables
 
 
 def _labels(sources: Sequence[Any], defaults: Sequence[str]) -> list[str]:

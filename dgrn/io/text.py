@@ -45,6 +45,10 @@ def is_comment(line: str) -> bool:
     return bool(_COMMENT.match(line)) and not line.startswith(("#N/A", "#NAME", "#REF"))
 
 
+def padded(cells: list[str], width: int) -> list[str]:
+    return [*cells[:width], *[""] * (width - len(cells))]
+
+
 def label_of(source: Source) -> str:
     return "the table" if isinstance(source, bytes) else Path(source).name
 
