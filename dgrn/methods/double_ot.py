@@ -5,21 +5,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from dgrn.data.limits import MIN_SAMPLES
 from dgrn.data.types import Conditions
 from dgrn.io import load_conditions
-from dgrn.methods import checks
+from dgrn.methods import checks, resampling
 from dgrn.methods.gene_transport import transport_genes
+from dgrn.methods.pairing import aligner_of, pair_samples
+from dgrn.methods.plan_edges import check_edges_fit, direct_edges, edge_table, gene_table, mass_edges
 from dgrn.methods.results import left_out_table
 from dgrn.network import Network
 from dgrn.runtime.job import Job, run_job
 from dgrn.runtime.options import RunOptions
-from dgrn.transport import align as alignment
+from dgrn.transport.align import METHODS
 from dgrn.transport.plan import plan_of
 from dgrn.transport.problem import Problem, check_regularisation
-from dgrn.transport.top import top_entries
+
+MOST_REPLICATES = 100_000
 
 
 def double_ot(
@@ -29,6 +31,9 @@ def double_ot(
     paired: bool | None = None,
     top: int | str = 100_000,
     regulators: Any = None,
+    direct: bool = False,
+    permutations: int = 0,
+    bootstrap: int = 0,
     align: str = "whitened",
     budget: int | None = None,
     components: int | None = None,
@@ -55,7 +60,10 @@ def double_ot(
     where = RunOptions.take(options)
     parameters: dict[str, Any] = {
         "top": checks.edge_limit(top),
-        "align": checks.one_of("align", align, alignment.METHODS),
+        "direct": bool(direct),
+        "permutations": checks.whole("permutations", permutations or 0, 0, MOST_REPLICATES),
+        "bootstrap": checks.whole("bootstrap", bootstrap or 0, 0, MOST_REPLICATES),
+        "align": checks.one_of("align", align, METHODS),
         "budget": None if budget is None else checks.whole("budget", budget, MIN_SAMPLES),
         "components": None if components is None else checks.whole("components", components, 1),
         "align_reg": checks.number("align_reg", align_reg, 0),
@@ -69,7 +77,8 @@ def double_ot(
     data = load_conditions(before, after, paired=paired, regulators=regulators, equal_mass=equal_mass, **options)
     parameters["paired"] = data.paired
     if not data.paired:
-        alignment.Aligner(align, budget, components, align_reg).check(data.before.shape[1], data.after.shape[1])
+        aligner_of(parameters).check(data.before.shape[1], data.after.shape[1])
+    check_edges_fit(data, parameters["top"], parameters["direct"], where)
     inputs = {
         "before": [data.genes, data.before_samples, data.before],
         "after": [data.genes, data.after_samples, data.after],
@@ -80,30 +89,32 @@ def double_ot(
 
 def _algorithm(data: Conditions, parameters: dict[str, Any], job: Job) -> Network:
     # Steps 1 to 6: pair the samples.
-    genes, before, after = data.genes, data.before, data.after
-    pairs = pd.DataFrame({"before": data.before_samples, "after": data.after_samples}) if data.paired else None
-    if pairs is None:
-        with job.stage("align"):
-            settings = {name: parameters[name] for name in ("budget", "components", "seed")}
-            found = alignment.align(before, after, method=parameters["align"], reg=parameters["align_reg"], **settings)
-        before, after = before.take(found.before, axis=1), after.take(found.after, axis=1)
-        pairs = pd.DataFrame({"before": data.before_samples[found.before], "after": data.after_samples[found.after]})
+    pairing = pair_samples(job, data, parameters)
+    data, before, after = pairing.data, pairing.before, pairing.after
 
     # Step 7: transport expression from the regulators before to the genes after.
-    sources = before if len(data.regulators) == len(genes) else before[data.regulators]
+    sources = before if len(data.regulators) == len(data.genes) else before[data.regulators]
     problem = Problem(sources, after, data.regulators, parameters["reg"], parameters["relax"], parameters["equal_mass"])
     tiles, state = transport_genes(job, problem, store_cost=parameters["store_cost"])
 
-    # Step 8: the plan's entries are the scores.
+    # Step 8: the plan's entries are the scores, or else the candidates for direct edges.
     with job.stage("edges"):
         spread = job.spread(tiles, tiles.count)
         plan = plan_of(tiles, state, spread)
-        rows, columns = top_entries(tiles, state, spread, parameters["top"])
-        score, r = plan.entries(rows, columns)
-        order = np.lexsort((columns, rows, -score))
-        ends = {"regulator": genes[data.regulators[rows[order]]], "target": genes[columns[order]]}
-        edges = pd.DataFrame(ends | {"score": score[order], "sign": np.sign(r[order]).astype(int)})
+        if not parameters["direct"]:
+            edges = mass_edges(tiles, state, spread, plan, parameters["top"])
+    if parameters["direct"]:
+        edges = direct_edges(job, pairing, plan, parameters["top"])
 
-    arrays = {"genes": genes.astype(str), "regulators": data.regulators, "before": before, "after": after}
+    # Beyond the paper: which edges to believe.
+    run = resampling.run_to_repeat(job, pairing, problem, state, parameters["direct"], parameters["seed"])
+    if parameters["permutations"]:
+        edges["q_value"] = resampling.q_values(job, run, pairing, edges, parameters["permutations"])
+    if parameters["bootstrap"]:
+        edges["stability"] = resampling.stability(job, run, edges, parameters["bootstrap"])
+
+    genes = gene_table(edges, data, problem, state, plan)
+    tables = {"pairs": pairing.table, "genes": genes, "left_out": left_out_table(data.left_out)}
+    arrays = {"genes": data.genes.astype(str), "regulators": data.regulators, "before": before, "after": after}
     arrays |= {name: np.asarray(value) for name, value in plan._asdict().items()}
-    return Network(edges, job.info, {"pairs": pairs, "left_out": left_out_table(data.left_out)}, arrays)
+    return Network(edge_table(edges, data), job.info, tables, arrays)

@@ -67,9 +67,7 @@ def simulate_samples(
     )
 
 
-def _random_edges(
-    changed: np.ndarray, parents: float, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
+def _random_edges(changed: np.ndarray, parents: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Each differential gene is regulated by Poisson(parents - 1) other differential genes."""
     others = max(len(changed) - 1, 0)
     counts = np.minimum(rng.poisson(parents - 1, len(changed)), others)
