@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dgrn.methods.double_ot import double_ot
     from dgrn.methods.ode_search import ode_search
     from dgrn.network import Network
+    from dgrn.results import evaluate
     from dgrn.runtime.folder import open_run
     from dgrn.simulate.kinetics import simulate_kinetics
     from dgrn.simulate.samples import simulate_samples
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Network": "network",
     "double_ot": "methods.double_ot",
+    "evaluate": "results",
     "ode_search": "methods.ode_search",
     "open_run": "runtime.folder",
     "read_matrix": "io",
@@ -34,6 +36,7 @@ __all__ = [
     "RunError",
     "__version__",
     "double_ot",
+    "evaluate",
     "ode_search",
     "open_run",
     "read_matrix",

@@ -1,6 +1,6 @@
 """The one result type."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from dgrn.errors import InputError
+from dgrn.kinetics.findings import edges_per_target
 from dgrn.transport.plan import Plan
 
 Genes = str | Iterable[str]
+BLOCK = 1 << 21  # entries of the plan held at once
 METHODS = {"ot": "Double OT", "ode": "ODE subnetwork search", "pipeline": "Double OT, then the ODE subnetwork search"}
 
 
@@ -48,6 +50,30 @@ class Network:
         return self.genes[self.arrays["regulators"]]
 
     @property
+    def searched(self) -> np.ndarray:
+        """The names of the candidate targets."""
+        return self.genes[self.arrays["targets"]] if "targets" in self.arrays else self.genes
+
+    @property
+    def scored_by_plan(self) -> bool:
+        """Whether ``score`` is the transport plan's mass, which can be had for pairs beyond the edges too."""
+        return self.info["method"] == "ot" and not self.info["parameters"].get("direct")
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether pairs that the method scored are missing from the edges."""
+        if len(self.edges) == len(self.regulators) * len(self.searched) - np.isin(self.regulators, self.searched).sum():
+            return False
+        if self.info["method"] == "ot":
+            return True
+        # A search gives no score to a regulator that none of a target's models has.
+        top = self.info["parameters"].get("top")
+        if top is None or self.edges.empty:
+            return False
+        most = self.edges["target"].value_counts().max()
+        return len(self.edges) >= top or bool(most >= edges_per_target(top, len(self.searched)))
+
+    @property
     def pairs(self) -> pd.DataFrame:
         """Double OT: the sample pairs used."""
         return self._table("pairs")
@@ -82,6 +108,16 @@ class Network:
         rows, columns = _positions(regulators, self.regulators, "regulators"), _positions(targets, self.genes, "genes")
         index, header = pd.Index(self.regulators[rows], name="regulator"), pd.Index(self.genes[columns], name="target")
         return pd.DataFrame(self.plan.block(rows, columns)[0], index=index, columns=header, copy=False)
+
+    def score_blocks(self, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Double OT: the plan's mass for positions in ``regulators`` and ``genes``, a few of the rows at a time."""
+        plan, step = self.plan, max(1, BLOCK // len(columns))
+        plan = plan._replace(
+            after_ranks=plan.after_ranks[columns], after_scale=plan.after_scale[columns], log_v=plan.log_v[columns]
+        )
+        for start in range(0, len(rows), step):
+            part = slice(start, min(start + step, len(rows)))
+            yield part, plan.block(rows[part], np.arange(len(columns)))[0]
 
     def subnetwork(self, genes: Genes, top: int | None = None) -> pd.DataFrame:
         """The edges that touch any of these genes, among the ``top`` best."""

@@ -14,6 +14,8 @@ from pyarrow import csv
 
 from dgrn.errors import InputError
 
+MARKED = "^'([-=+@'])"  # a name behind the apostrophe that keeps it from running as a formula
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:

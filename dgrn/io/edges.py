@@ -1,0 +1,175 @@
+"""Edge tables, for priors and references: dgrn's own, DREAM, BEELINE, TRRUST, pySCENIC, SIF and plain lists."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from dgrn.data.names import as_names, as_text, few
+from dgrn.errors import InputError
+from dgrn.io import numbers, text
+from dgrn.io.sources import existing, is_path
+from dgrn.io.write import MARKED
+
+# Column names in lower case without punctuation, the likeliest first.
+_HEADERS = {
+    "regulator": "regulator tf sourcegenesymbol source regulatorygene regulatorgene sourcegene transcriptionfactor "
+    "tfname factor from gene1 node1 genea parent regulators tfs",
+    "target": "targetgenesymbol target targetgene targetname to gene2 node2 geneb child tg gene targets",
+    "score": "score importance edgeweight weight coef coefficient correlation strength probability value",
+    "sign": "sign type mode mor effect regulation modeofregulation interaction direction label edge",
+}
+_SIGNS = {
+    1: r"\+|->|activ\w*|stimul\w*|induc\w*|promot\w*|up\W?(regul\w*)?|pos|positive",
+    -1: r"[-\u2212\u2013]|-\||inhib\w*|repress\w*|suppress\w*|down\W?(regul\w*)?|neg|negative",
+}
+_INTERACTION = "|".join([*_SIGNS.values(), r"regulates|unknown|p[pd]|interacts.*|\?"])
+_NUMERALS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+
+
+def read_edges(source: Any) -> pd.DataFrame:
+    """``regulator`` and ``target``, with ``score`` and ``sign`` where the file or DataFrame has them.
+
+    A pair is listed once, with its best score, and sign 0 if its rows disagree. Listed non-edges are left out, but
+    ``attrs["genes"]`` names every gene. A weight that can be negative is split into its size and its sign.
+    """
+    if isinstance(source, pd.DataFrame):
+        label, columns = "the edge table", _frame_columns(source)
+    elif is_path(source):
+        path = existing(source)
+        label = path.name
+        rows = _sif_rows(path) if ".sif" in map(str.lower, path.suffixes) else text.read_strings(path)
+        columns = _file_columns(rows, label)
+    else:
+        raise InputError(f"Edges come from a file or a DataFrame, not from {type(source).__name__}.")
+
+    edges = pd.DataFrame({end: as_names(columns[end]) for end in ("regulator", "target")}, columns["target"].index)
+    if (blank := (edges == "").any(axis=1).to_numpy()).any():
+        raise InputError(f"Row {edges.index[blank][0]} of {label} does not name both a regulator and a target.")
+    genes = tuple(pd.unique(edges.to_numpy().ravel()))
+    listed = np.ones(len(edges), bool)
+    if "sign" in columns:
+        values = _numbers(columns["sign"], label)
+        edges["sign"] = _signs(columns["sign"]) if values is None else np.sign(np.nan_to_num(values)).astype(int)
+        if values is not None and _key(columns["sign"].name) != "sign":  # under "sign", 0 stands for unknown
+            listed &= values != 0
+            if not (values < 0).any():
+                del edges["sign"]
+    if "score" in columns:
+        values = _numbers(columns["score"], label, required=True)
+        if values is not None and _key(columns["score"].name) != "score" and (values < 0).any():
+            edges["sign"], values = edges.get("sign", np.sign(values).astype(int)), np.abs(values)
+        if values is not None and np.isin(values, (0, 1)).all():
+            listed &= values != 0
+        else:
+            edges.insert(2, "score", values)
+    edges = _distinct(edges[listed])
+    edges.attrs["genes"] = genes
+    return edges
+
+
+def _key(name: Any) -> str:
+    return re.sub("[^a-z0-9]", "", as_text(name).lower())
+
+
+def _roles(header: list[Any]) -> dict[str, int]:
+    """Where each role's column is; empty unless this row names both ends of an edge."""
+    keys, roles = [_key(name) for name in header], dict[str, int]()
+    for role, names in _HEADERS.items():
+        if found := [keys.index(name) for name in names.split() if name in keys]:
+            roles[role] = found[0]
+    return roles if {"regulator", "target"} <= set(roles) else {}
+
+
+def _frame_columns(frame: pd.DataFrame) -> dict[str, pd.Series]:
+    if roles := _roles(list(frame.columns)):
+        return {role: frame.iloc[:, at] for role, at in roles.items()}
+    if frame.index.nlevels == 2:
+        return _frame_columns(frame.reset_index())
+    return _by_position(frame.apply(lambda column: column.map(as_text)), "the edge table")
+
+
+def _file_columns(rows: pd.DataFrame, label: str) -> dict[str, pd.Series]:
+    if rows.empty:
+        raise InputError(f"{label} lists no edges.")
+    rows = rows.loc[:, (rows != "").any()].apply(lambda column: column.str.replace(MARKED, r"\1", regex=True))
+    header, body = list(rows.iloc[0]), rows.iloc[1:]
+    if header[-1] == "" and _roles(header) and body.iloc[:, 0].str.isdigit().all():
+        header = ["", *header[:-1]]  # R writes no name for its row numbers
+    if roles := _roles(header):
+        body = body[(body != rows.iloc[0]).any(axis=1)]  # files joined end to end repeat their header
+        return {role: body.iloc[:, at].rename(header[at]) for role, at in roles.items()}
+    if len(header) > 2 and header[2][:1].isalpha() and len(body) and body.iloc[:, 2].str.match(r"[-+.]*\d").all():
+        rows = body  # a header in other words, over a column of numbers
+    return _by_position(rows, label)
+
+
+def _by_position(rows: pd.DataFrame, label: str) -> dict[str, pd.Series]:
+    columns = [rows.iloc[:, at].rename("") for at in range(min(rows.shape[1], 3))]
+    if len(columns) == 3 and columns[1].str.fullmatch(_INTERACTION, case=False).all():
+        return {"regulator": columns[0], "sign": columns[1], "target": columns[2]}
+    if len(columns) < 2 or any(_measured(column) for column in columns[:2]):
+        raise InputError(
+            f"{label} is not a list of edges: it starts {few(rows.iloc[0]) if len(rows) else 'with nothing'}. "
+            "Give a row for each edge, with columns named regulator and target."
+        )
+    ends = {"regulator": columns[0], "target": columns[1]}
+    if len(columns) == 2:
+        return ends
+    cells = columns[2].iloc[:1000].str.lower().replace(_NUMERALS)
+    if cells.isin(numbers.MISSING).all() or numbers.text_share(cells) > 0.5 or cells.isin(["+", "-"]).any():
+        return ends | {"sign": columns[2]}
+    return ends | {"score": columns[2]}
+
+
+def _measured(column: pd.Series) -> bool:
+    """Whether a column that should name genes holds a matrix's values. Whole numbers may be Entrez IDs."""
+    cells = column.iloc[1:1000]
+    return bool(cells.str.fullmatch(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?|0|-?1", case=False).mean() > 0.9 and len(cells) > 1)
+
+
+def _sif_rows(path: Any) -> pd.DataFrame:
+    """A line is a source, an interaction and any number of targets. Spaces separate only in a file without tabs."""
+    lines = [line.lstrip("\ufeff") for line in text.read_lines(path, path.name)]
+    delimiter = "\t" if any("\t" in line for line in lines) else text.SPACES
+    rows = [row for row in text.split_rows(lines, delimiter) if not row.comment]
+    edges = [(row.line, *row.cells[:2], target) for row in rows for target in row.cells[2:] if target]
+    header = [(0, "regulator", "sign", "target")] if edges else []
+    return pd.DataFrame([*header, *edges], columns=range(4), dtype=object).set_index(0)
+
+
+def _numbers(column: pd.Series, label: str, required: bool = False) -> np.ndarray | None:
+    """The column as floats, or None if it holds words."""
+    if pd.api.types.is_numeric_dtype(column):
+        values = column.to_numpy(float, na_value=np.nan)
+    else:
+        cells = pa.array([_NUMERALS.get(cell.lower(), cell) for cell in as_names(column)], pa.string())
+        parsed, wrong = numbers.to_numbers(cells, numbers.find_decimal(cells, label, True) or ".")
+        if not required and (wrong is not None or column.isin(["-"]).any()):
+            return None
+        values = np.append(np.zeros(wrong), np.nan) if wrong is not None else parsed.to_numpy(zero_copy_only=False)
+    if required and (missing := np.flatnonzero(np.isnan(values))).size:
+        row, cell = column.index[missing[0]], as_text(column.iloc[missing[0]])
+        raise InputError(f"The score in row {row} of {label} is not a number: '{cell}'.")
+    return values
+
+
+def _signs(column: pd.Series) -> np.ndarray:
+    codes, words = pd.factorize(as_names(column))
+    known = [
+        sum(sign for sign, word in _SIGNS.items() if re.fullmatch(rf"(?i){word}|\+?{sign}", each)) for each in words
+    ]
+    return np.array(known, int)[codes]
+
+
+def _distinct(edges: pd.DataFrame) -> pd.DataFrame:
+    ends = ["regulator", "target"]
+    if not edges.duplicated(ends).any():
+        return edges.reset_index(drop=True)
+    pairs = edges.groupby(ends, sort=False)
+    merged = pairs.max()
+    if "sign" in merged:
+        merged["sign"] = np.sign(merged["sign"] + pairs["sign"].min())
+    return merged.reset_index()
