@@ -10,3 +10,12 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public benchmark data is not at ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="module")
+def two_workers():
+    """A client of two worker processes."""
+    from tests.workers import process_cluster
+
+    with process_cluster() as client:
+        yield client

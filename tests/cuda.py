@@ -52,7 +52,7 @@ def compile_kernel(body, arguments, arch):
     (failed,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
     report = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
     nvrtc.nvrtcGetProgramLog(program, report)
-    assert not failed, report.decode()
+    assert not failed, f"{body.__name__}: {report.decode()[:800]}"
     assert nvrtc.nvrtcGetCUBINSize(program)[1] > 0
     ptx = b" " * nvrtc.nvrtcGetPTXSize(program)[1]
     nvrtc.nvrtcGetPTX(program, ptx)

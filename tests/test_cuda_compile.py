@@ -3,16 +3,22 @@
 import numpy as np
 import pytest
 
+import dgrn
+from dgrn.device.devices import get_device, self_test
 from tests import test_device
 from tests.cuda import compile_kernel, double_precision, record_launches
 
 
 @pytest.fixture(scope="module")
-def kernels():
+def kernels(tmp_path_factory):
     with pytest.MonkeyPatch.context() as monkeypatch:
         seen = record_launches(monkeypatch)
         test_device.test_the_vocabulary_means_what_numpy_means("cpu")
-        test_device.test_random_streams_are_uniform_and_unrelated("cpu")
+        self_test(get_device("cpu"))
+        # Sorting compares values in the precision they came in, so these come as float32.
+        before, after = (table.astype(np.float32) for table in dgrn.simulate_samples(40, 12)[:2])
+        dgrn.double_ot(before, after, paired=True, device="cpu", out=tmp_path_factory.mktemp("run"))
+        dgrn.ode_search(dgrn.simulate_kinetics(12)[0], search="paper", trials=32, device="cpu")
     return seen
 
 

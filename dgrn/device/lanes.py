@@ -11,7 +11,7 @@ Rules, which the two compilers enforce between them:
 - Index arrays with uniform values. ``matrix[row]`` is the 1-D array that ``load`` and ``store`` take. No slices,
   allocation, keyword arguments, default values or chained comparisons. Tuples may be passed and returned.
 - Work in float32. A variable keeps its first type on the GPU, ``int / int`` is a double there, and a uniform float
-  literal is a double on the CPU: use ``f32``. Varying integers have no // or %.
+  literal is a double on the CPU: use ``f32``. Varying integers have no // or %. No name may be a C++ keyword.
 - On the GPU all lanes repeat uniform code. Call ``sync`` between writing memory and another lane's reading it
   (or overwriting what another lane reads), and put a uniform ``array[i] += x`` under ``if leader():``.
 - ``for k in range(first_lane(), last_lane()):`` runs scalar code for each lane ``k``; it may branch as it likes,

@@ -12,6 +12,7 @@ from dgrn.device.lanes import (
     f32,
     fabs,
     first_lane,
+    i32,
     largest,
     last_lane,
     load,
@@ -31,14 +32,14 @@ def weakest_in_row(row: int, products: Array, row_scale: Array, column_scale: Ar
     """The row's least |r|."""
     line = products[row]
     least = fabs(load(line, 0)) * load(column_scale, 0)
-    for column in range(0, products.shape[1], LANES):
+    for column in range(0, i32(products.shape[1]), LANES):
         least = minimum(least, fabs(load(line, column)) * load(column_scale, column))
     weakest[row] = -largest(-least) * row_scale[row]
 
 
 def cost_row(row: int, products: Array, row_scale: Array, column_scale: Array, span: float, cost: Array) -> None:
     """The cost (1 - |r|) / span."""
-    for column in range(0, products.shape[1], LANES):
+    for column in range(0, i32(products.shape[1]), LANES):
         strength = fabs(load(products[row], column)) * load(column_scale, column) * row_scale[row]
         store(cost[row], column, maximum(1.0 - strength, 0.0) * (f32(1) / span))
 
@@ -50,10 +51,10 @@ def gibbs_row(
     line = tile[row]
     gain = row_scale[row] * sharpness
     highest = load(base, 0)
-    for column in range(0, tile.shape[1], LANES):
+    for column in range(0, i32(tile.shape[1]), LANES):
         highest = maximum(highest, fabs(load(line, column)) * load(column_scale, column) * gain + load(base, column))
     peak = largest(highest)
-    for column in range(0, tile.shape[1], LANES):
+    for column in range(0, i32(tile.shape[1]), LANES):
         power = fabs(load(line, column)) * load(column_scale, column) * gain + load(base, column)
         store(line, column, exp(maximum(power - peak, LOG_FLOOR)))
     peaks[row] = peak - sharpness
@@ -83,28 +84,28 @@ def sweep_rows(
     One loop sums a group of rows as it arrives and adds the previous group, still in cache, to the columns.
     """
     first = item * rows
-    stop = min(first + rows, tile.shape[0])
+    stop = min(first + rows, i32(tile.shape[0]))
     out = column_sums[item]
     u0, u1, u2, u3 = f32(0), f32(0), f32(0), f32(0)
-    for column in range(0, tile.shape[1], LANES):
+    for column in range(0, i32(tile.shape[1]), LANES):
         store(out, column, f32(0))
     for row in range(first, stop + ROW_GROUP, ROW_GROUP):
-        new = min(row, stop - ROW_GROUP)
-        old = max(row - ROW_GROUP, first)
+        ahead = min(row, stop - ROW_GROUP)
+        behind = max(row - ROW_GROUP, first)
         s0, s1, s2, s3 = f32(0), f32(0), f32(0), f32(0)
-        for column in range(0, tile.shape[1], LANES):
+        for column in range(0, i32(tile.shape[1]), LANES):
             v = load(weights, column)
-            s0 += load(tile[new], column) * v
-            s1 += load(tile[new + 1], column) * v
-            s2 += load(tile[new + 2], column) * v
-            s3 += load(tile[new + 3], column) * v
-            added = u0 * load(tile[old], column) + u1 * load(tile[old + 1], column)
-            added += u2 * load(tile[old + 2], column) + u3 * load(tile[old + 3], column)
+            s0 += load(tile[ahead], column) * v
+            s1 += load(tile[ahead + 1], column) * v
+            s2 += load(tile[ahead + 2], column) * v
+            s3 += load(tile[ahead + 3], column) * v
+            added = u0 * load(tile[behind], column) + u1 * load(tile[behind + 1], column)
+            added += u2 * load(tile[behind + 2], column) + u3 * load(tile[behind + 3], column)
             store(out, column, load(out, column) + added)
-        u0 = _row_weight(new, s0, peaks, mass, slack, log_sums)
-        u1 = _row_weight(new + 1, s1, peaks, mass, slack, log_sums)
-        u2 = _row_weight(new + 2, s2, peaks, mass, slack, log_sums)
-        u3 = _row_weight(new + 3, s3, peaks, mass, slack, log_sums)
+        u0 = _row_weight(ahead, s0, peaks, mass, slack, log_sums)
+        u1 = _row_weight(ahead + 1, s1, peaks, mass, slack, log_sums)
+        u2 = _row_weight(ahead + 2, s2, peaks, mass, slack, log_sums)
+        u3 = _row_weight(ahead + 3, s3, peaks, mass, slack, log_sums)
 
 
 def select_in_row(
@@ -122,7 +123,7 @@ def select_in_row(
     """Append (row, column) and log score of each entry that reaches ``least``. ``found`` counts past the room."""
     line = tile[row]
     bar = exp(minimum(least - offsets[row], 80.0)) * f32(0.999)  # a cheap first test, before any logarithm
-    for column in range(0, tile.shape[1], LANES):
+    for column in range(0, i32(tile.shape[1]), LANES):
         entry = load(line, column) * load(weights, column)
         if largest(entry) >= bar:
             log_score = log(maximum(entry, 1.2e-38)) + offsets[row]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dgrn.device import Device
-from dgrn.device.lanes import LANES, Array, f32, first_lane, last_lane, padded, sqrt
+from dgrn.device.lanes import LANES, Array, f32, first_lane, last_lane, maximum, padded, sqrt
 
 
 class Ranks(NamedTuple):
@@ -36,7 +36,7 @@ def assign_ranks(item: int, values: Array, order: Array, centred: Array, scale: 
                     centred[gene, order[gene, place]] = f32(rank)
                 squares += (stop - start) * rank * rank
                 start = stop
-            scale[gene] = f32(squares > 0) / sqrt(f32(max(squares, 1)))
+            scale[gene] = f32(squares > 0) / sqrt(maximum(f32(squares), 1.0))
 
 
 def rank_genes(values: np.ndarray, device: Device) -> Ranks:

@@ -71,7 +71,7 @@ def _momentum(phi: float) -> tuple[float, float]:
     return 4 / (1 + root) ** 2, ((1 - root) / (1 + root)) ** 2
 
 
-def _advance(state: State, log_a: np.ndarray, log_b: np.ndarray, phi: float, spread: Spread) -> State:
+def _advance(state: State, log_a: np.ndarray, log_b: np.ndarray, phi: float, spread: Spread, tolerance: float) -> State:
     guess, gibbs = state.guess, state.gibbs._replace(visit=state.gibbs.visit + 1)
     if np.ptp(guess - gibbs.base) > MAX_DRIFT:
         gibbs = gibbs._replace(base=guess - guess.max(), version=gibbs.version + 1)
@@ -92,7 +92,7 @@ def _advance(state: State, log_a: np.ndarray, log_b: np.ndarray, phi: float, spr
     log_u, log_v = log_a + f + phi * offset, log_b + g - phi * phi * offset
 
     changes = [*state.changes, float(np.ptp(log_v - guess))]
-    converged = changes[-1] < max(TOLERANCE * (1 - phi * phi), ROUNDING)
+    converged = changes[-1] < max(tolerance * (1 - phi * phi), ROUNDING)
     floor = max(np.exp(kernels.LOG_FLOOR) * (columns * weights).sum() / weights.min(), 1e-38)
     if not np.isfinite(changes[-1] + offset) or (converged and columns.min() < 1e4 * floor):
         raise RunError("The gene-level transport left the range of float32. Raise --reg or --relax.")
@@ -107,6 +107,7 @@ def solve(
     resume: State | None = None,
     after_pass: Callable[[State], None] = lambda state: None,
     max_passes: int = MAX_PASSES,
+    tolerance: float = TOLERANCE,
 ) -> State:
     """Iterate to convergence, or raise."""
     problem = tiles.problem
@@ -124,6 +125,6 @@ def solve(
                 f"Sinkhorn did not converge in {max_passes} passes (the last changed the scalings by "
                 f"{state.changes[-1]:.1e}). Raise --reg or lower --relax."
             )
-        state = _advance(state, log_a, log_b, problem.relax / (problem.relax + problem.reg), spread)
+        state = _advance(state, log_a, log_b, problem.relax / (problem.relax + problem.reg), spread, tolerance)
         after_pass(state)
     return state

@@ -59,7 +59,7 @@ def _first_of_size(trials: int, regulators: int) -> np.ndarray:
 
 def _by_lane(array: np.ndarray) -> np.ndarray:
     """(genes, models, k) as (items, k x LANES)."""
-    genes, models, k = array.shape
+    _, models, k = array.shape
     array = np.pad(array, ((0, 0), (0, padded(models) - models), (0, 0)))
     return array.reshape(-1, LANES, k).swapaxes(1, 2).reshape(-1, k * LANES)
 

@@ -54,9 +54,9 @@ def _drive(profiles: Array, bindings: Array, size: int, knot: int) -> tuple[Valu
     """Value and slope of the sums of x / K at a knot, for activators and then inhibitors."""
     a, da, i, di = f32(0), f32(0), f32(0), f32(0)
     for term in range(size):
-        signed = load(bindings, term * LANES)
-        activating = maximum(signed, 0.0)
-        inhibiting = activating - signed
+        binding = load(bindings, term * LANES)
+        activating = maximum(binding, 0.0)
+        inhibiting = activating - binding
         value = load(profiles, (knot * size + term) * 2 * LANES)
         slope = load(profiles, ((knot * size + term) * 2 + 1) * LANES)
         a += activating * value

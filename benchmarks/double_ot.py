@@ -1,0 +1,63 @@
+"""Double OT on the CPU, beside ot-grn and NumPy + POT: python benchmarks/double_ot.py [gastric] [large]"""
+
+import sys
+import tempfile
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+from measure import DGRN, command, print_table, seconds
+from peers import pot_top_edges
+
+import dgrn
+
+TOP = 10_000
+
+
+def gastric() -> None:
+    import ot_grn.double_ot  # noqa: F401
+
+    authors = sys.modules["ot_grn.double_ot"]
+    paths = [str(files("ot_grn") / "data" / f"{kind}_data_source1.csv") for kind in ("normal", "tumor")]
+    before, after = (pd.read_csv(path, index_col=0) for path in paths)
+    arrays = before.to_numpy(), after[before.columns].to_numpy()
+    ours = seconds(lambda: dgrn.double_ot(before, after, paired=True, top=TOP, device="cpu"), 9)
+    pot = seconds(lambda: pot_top_edges(*arrays, TOP))
+    with tempfile.TemporaryDirectory() as folder:
+        whole = command(*DGRN, "ot", *paths, "--paired", "--device", "cpu", "-o", folder, "--overwrite", repeats=7)
+    plans = []
+    theirs = seconds(lambda: plans.append(authors.double_ot(*arrays)), 1, warm=False)
+    rows = [("ot-grn", theirs), ("NumPy + POT, float32", pot), ("dgrn.double_ot", ours), ("dgrn ot", whole.seconds)]
+    header = ["Gastric, 6,276 x 43", "seconds", "x ot-grn", "x NumPy + POT"]
+    print_table(header, [(name, time, theirs / time, pot / time) for name, time in rows])
+
+    network, (plan,) = dgrn.double_ot(before, after, paired=True, top=TOP, device="cpu"), plans
+    error = abs(network.scores(before.index, before.index).to_numpy() / plan - 1).max()
+    np.fill_diagonal(plan, 0)
+    ends = (before.index.get_indexer(network.edges[end]) for end in ("regulator", "target"))
+    same = np.isin(np.ravel_multi_index(tuple(ends), plan.shape), np.argpartition(plan.ravel(), -TOP)[-TOP:]).mean()
+    print(f"Largest relative difference from ot-grn over all scores: {error:.1e}. Same top {TOP:,}: {same:.2%}.\n")
+
+
+def large_run(who: str) -> None:
+    """In a process of its own, for its peak memory."""
+    before, after, _ = dgrn.simulate_samples(20_000, 100)
+    if who == "dgrn":
+        print(seconds(lambda: dgrn.double_ot(before, after, paired=True, top=TOP, device="cpu"), 3))
+    else:
+        print(seconds(lambda: pot_top_edges(before.to_numpy(), after.to_numpy(), TOP), 3))
+
+
+def large() -> None:
+    runs = {name: command(sys.executable, __file__, "--one", name) for name in ("NumPy + POT", "dgrn")}
+    peer = float(runs["NumPy + POT"].output)
+    rows = [(name, float(run.output), peer / float(run.output), run.peak_bytes / 1e9) for name, run in runs.items()]
+    print_table(["20,000 x 100", "seconds", "x NumPy + POT", "peak GB"], rows)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--one"]:
+        large_run(sys.argv[2])
+    else:
+        for part in sys.argv[1:] or ["gastric", "large"]:
+            {"gastric": gastric, "large": large}[part]()
