@@ -94,7 +94,7 @@ def _choose_samples(tables: Sequence[Matrix], paired: bool | None, notes: list[s
             raise InputError(
                 f"Sample names are repeated in {table.label}: {few(own.repeats)}. Give each sample its own name."
             )
-        limits.check_enough(len(own.names), limits.MIN_SAMPLES, "sample", table.label)
+        limits.check_enough(len(own.names), limits.MIN_SAMPLES, "sample", table.label, " ".join(table.notes))
     partner = positions(first.names, second.names)
     shared = first.names[partner >= 0]
     if paired is None and len(shared):

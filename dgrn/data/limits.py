@@ -26,8 +26,8 @@ def check_shape(genes: int, samples: int, label: str) -> None:
     check_limit(samples, MAX_CELLS, "cells or samples", label)
 
 
-def check_enough(count: int, least: int, noun: str, label: str) -> None:
+def check_enough(count: int, least: int, noun: str, label: str, remedy: str = "") -> None:
     """Refuse a count that is too small for a result to mean anything."""
     if count < least:
         found = f"is only 1 {noun}" if count == 1 else f"are only {count} {noun}s"
-        raise InputError(f"There {found} in {label}; at least {least} {noun}s are needed.")
+        raise InputError(f"There {found} in {label}; at least {least} {noun}s are needed. {remedy}".strip())

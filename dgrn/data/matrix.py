@@ -34,12 +34,17 @@ class Stored:
         for start in range(0, length, step):
             part = slice(start, min(start + step, length))
             at = (part, slice(None)) if self.axis == 0 else (slice(None), part)
-            piece = self.array[at]
+            piece = _computed(self.array[at])
             yield (at[1], at[0], piece.T) if self.transposed else (*at, piece)
 
     def load(self) -> Any:
-        values = self.array.to_memory() if hasattr(self.array, "to_memory") else np.asarray(self.array[...])
+        values = self.array.to_memory() if hasattr(self.array, "to_memory") else _computed(self.array[...])
         return values.T if self.transposed else values
+
+
+def _computed(values: Any) -> Any:
+    """AnnData may hold a Dask array."""
+    return values.compute() if hasattr(values, "compute") else values
 
 
 @dataclass(frozen=True)
@@ -60,12 +65,17 @@ class Matrix:
     layers: tuple[str, ...] = ()  # other values that the source holds
 
     def transposed(self) -> "Matrix":
+        """The same table read with its samples in rows. Its first column is then an annotation too."""
+        annotations = self.gene_annotations
+        if self.corner:
+            annotations = pd.DataFrame(index=range(len(self.genes))) if annotations is None else annotations
+            annotations = annotations.assign(**{self.corner: self.genes})
         return replace(
             self,
             values=self.values.T,
             genes=self.samples,
             samples=self.genes,
-            annotations=self.gene_annotations,
+            annotations=annotations,
             gene_annotations=self.annotations,
             oriented=True,
             turned=True,
@@ -112,7 +122,9 @@ def row_blocks(values: Any) -> Iterator[tuple[slice, np.ndarray]]:
 def gather(values: Any, rows: np.ndarray, columns: np.ndarray) -> Any:
     """A floating-point copy of `values[rows][:, columns]` in C order, or CSR if sparse. No row may repeat."""
     if not isinstance(values, np.ndarray):
-        return values.tocsr()[rows][:, columns].astype(float_type(values), copy=False)
+        chosen = values.tocsr()[rows][:, columns].astype(float_type(values), copy=False)
+        chosen.sum_duplicates()
+        return chosen
     out = np.empty((len(rows), len(columns)), float_type(values))
     in_order = np.array_equal(columns, np.arange(values.shape[1]))
     if values.strides[1] <= values.strides[0]:

@@ -18,10 +18,11 @@ _SAMPLE = re.compile(
 )
 _GENE = re.compile(r"(?i:g|gene)[ _.-]?\d+|(ENS[A-Z]*[GT]|FBgn|WBGene|AT\dG|ILMN_|[NX][MR]_)\d+.*|.+_at")
 _SYMBOL = re.compile(r"[A-Z][A-Za-z0-9]{1,9}(-[A-Za-z0-9]{1,4})?")
+_FRACTION = re.compile(r"-?\d+[.,]\d+")
 _MANY_SHARED = 1_000
 
 
-def _look(names: np.ndarray) -> int:
+def look(names: np.ndarray) -> int:
     """Above 0 if the names look like genes, below 0 if like samples."""
     some = list(names) if len(names) <= 200 else heapq.nsmallest(200, names, key=lambda name: name[::-1])
     if sum(bool(_GENE.fullmatch(name)) for name in some) > 0.8 * len(some):
@@ -39,12 +40,17 @@ def check_orientation(tables: Sequence[Matrix]) -> None:
         rows, columns = len(table.genes), len(table.samples)
         if table.oriented:
             continue
-        heads = _look(table.samples)
+        if all(_FRACTION.fullmatch(name) for name in table.genes[:50]):
+            raise InputError(
+                f"The rows of {table.label} are named {few(table.genes, 3)}, which are values or times, not genes. "
+                "The first column must name the genes."
+            )
+        heads = look(table.samples)
         wide = columns > rows
         labelled = bool(_SAMPLE_CORNER.fullmatch(table.corner))
         if not (heads > 0 or wide or labelled):
             continue
-        sides = _look(table.genes)
+        sides = look(table.genes)
         # Two cohorts share their genes, so very many shared column names are unlikely to be samples.
         shared = (
             len(tables) == 2

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ USUAL_COLUMNS = {
     "subject": "(subject|patient|donor|individual)([ _.]?id)?",
     "time": r"time([ _.]?points?)?([ _.]*(\(.*\)|\[.*\]|s|min|h|hr|hours|d|days))?",
     "experiment": "experiment|series",
+    "replicate": "replicate",
 }
 _BASELINE = re.compile(
     r"(?i)before|pre|baseline|normal|healthy|control|ctrl|untreated|unstimulated|vehicle|mock|wt|wild[ _-]?type"
@@ -88,7 +90,13 @@ def annotation(table: Matrix, role: str, name: str | None) -> np.ndarray | None:
     if not found or table.annotations is None:
         return None
     codes, levels = pd.factorize(table.annotations.iloc[:, columns.index(found[0])], use_na_sentinel=False)
-    return as_names(["" if text in _UNSET else text for text in as_names(levels)])[codes]
+    names = as_names(["" if text in _UNSET else normalize("NFC", text) for text in as_names(levels)])
+    if role in ("condition", "experiment"):
+        spellings: dict[str, str] = {}
+        for one in sorted(names):
+            if (other := spellings.setdefault(normalize("NFKC", one).casefold().rstrip("."), one)) != one:
+                raise InputError(f"The column {found[0]!r} has both {other!r} and {one!r}. Spell each {role} one way.")
+    return names[codes]
 
 
 def sum_cells(table: Matrix, keys: Sequence[np.ndarray]) -> tuple[Matrix, list[np.ndarray]]:

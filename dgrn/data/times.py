@@ -12,6 +12,7 @@ from dgrn.data.limits import MIN_TIMES
 from dgrn.data.matrix import Matrix
 from dgrn.data.names import few, plural
 from dgrn.data.options import SeriesOptions
+from dgrn.data.orientation import look
 from dgrn.data.sheet import USUAL_COLUMNS, annotation, sum_cells
 from dgrn.errors import InputError
 
@@ -27,8 +28,10 @@ _TIME = re.compile(
     r"(?i)(?:(?:x|t|tp|time|timepoint|zt|ct|(?P<before>h|hr|hour|min|d|day|week))[ _=:]*)?"
     r"(?P<number>[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)"
     rf"(?:[ _.]?(?P<after>{_UNIT}))?"
-    r"(?:[ _.-]*(?:r|rep|replicate)[ _.]?\d+|[_.]\d\d?|[ _.-][a-f])?"
+    r"(?:[ _.-]*(?:r|rep|replicate)[ _.]?\d+|_\d\d?|(?<!,\d{3})\.[1-9]|[ _.-][a-f])?"
 )
+TIME_HEADER = re.compile(rf"(?i:{USUAL_COLUMNS['time']}|hours?|minutes|days?)|t")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 
 
@@ -52,8 +55,8 @@ def _parse(name: str) -> tuple[float, int | None] | None:
     return (number, unit) if np.isfinite(number) else None
 
 
-def _are_times(names: np.ndarray) -> bool:
-    return all(map(_parse, names))
+def _mostly_times(names: np.ndarray) -> bool:
+    return 2 * sum(_parse(name) is not None for name in names) > len(names)
 
 
 def parse_times(names: Sequence[str] | np.ndarray, label: str) -> tuple[np.ndarray, int | None]:
@@ -65,6 +68,13 @@ def parse_times(names: Sequence[str] | np.ndarray, label: str) -> tuple[np.ndarr
             "2h_rep1), or give a --sample-sheet with a column 'time'. --ignore-columns leaves columns out."
         )
     times = [time for time in parsed if time is not None]
+    for grouped in filter(None, map(_GROUPED.fullmatch, names)):
+        marks_decimals = any(grouped[1] in name and not _GROUPED.fullmatch(name) for name in names)
+        if not marks_decimals and max(number for number, _ in times) >= 100:
+            raise InputError(
+                f"The time {grouped[0]} in {label} may have a thousands separator. Write times without one."
+            )
+        break
     units = {unit for _, unit in times if unit}
     if len(units) > 1 and any(number and not unit for number, unit in times):
         raise InputError(f"Some times in {label} have no unit while others differ in theirs: {few(names, 8)}.")
@@ -75,30 +85,33 @@ def parse_times(names: Sequence[str] | np.ndarray, label: str) -> tuple[np.ndarr
 def _check_renamed_replicates(table: Matrix) -> None:
     """pandas and R rename the repeats of a column 6 as 6.1 and 6.2, which would pass for times."""
     names = {name.removeprefix("X") for name in table.samples}
-    whole = {name for name in names if name.isdigit()}
-    renamed = {f"{name}.{copy}" for name in whole for copy in range(1, 6)}
-    if len(whole) >= MIN_TIMES and names <= whole | renamed and all(f"{name}.1" in names for name in whole):
+    twins = [name for name in names if f"{name}.1" in names]
+    whole = [name for name in twins if name.isdecimal()]
+    tenths = any(f"{name}.{digit}" in names for name in whole for digit in (6, 7, 8, 9))
+    if len(twins) >= MIN_TIMES and whole and not tenths:
         raise InputError(
             f"The columns of {table.label} ({few(table.samples, 6)}) may be times, or replicates that pandas or R "
             "renamed. Name replicates alike or as 6_rep1, 6_rep2; if they are times, give them a unit, as in 6.1h."
         )
 
 
-def _times_in_rows(table: Matrix) -> bool:
+def _times_in_rows(table: Matrix, column: str | None) -> bool:
     if table.oriented:
         return False
-    if table.gene_annotations is not None and annotation(table.transposed(), "time", None) is not None:
+    described = () if table.gene_annotations is None else table.gene_annotations.columns
+    if any(name == column or re.fullmatch(USUAL_COLUMNS["time"], name, re.IGNORECASE) for name in described):
         return True
-    if not _are_times(table.genes):
+    if not _mostly_times(table.genes):
         return False
-    if not _are_times(table.samples):
-        return bool(re.match(r"(?i)t$|time", table.corner)) or 2 * sum(map(bool, map(_parse, table.samples))) < len(
-            table.samples
-        )
+    headed = table.corner == column or bool(TIME_HEADER.fullmatch(table.corner))
+    if not _mostly_times(table.samples):
+        return headed or (not table.corner and look(table.samples) >= 0)
     # Numbers on both sides: the genes are numbered.
-    if not re.fullmatch(USUAL_COLUMNS["time"], table.corner, re.IGNORECASE):
+    if not headed:
         return False
-    in_rows, in_columns = (0 in parse_times(names, table.label)[0] for names in (table.genes, table.samples))
+    in_rows, in_columns = (
+        any(time and not time[0] for time in map(_parse, names)) for names in (table.genes, table.samples)
+    )
     if in_rows == in_columns:
         raise InputError(
             f"Both the rows and the columns of {table.label} are named by numbers. Pass --samples-in-rows if "
@@ -122,9 +135,9 @@ def _blocks(times: np.ndarray, breaks: Sequence[int]) -> list[np.ndarray]:
     return blocks
 
 
-def orient_series(table: Matrix) -> Matrix:
+def orient_series(table: Matrix, options: SeriesOptions) -> Matrix:
     """Turn a table whose rows are times, as in the DREAM layout."""
-    return table.transposed() if _times_in_rows(table) else table
+    return table.transposed() if _times_in_rows(table, options.time) else table
 
 
 def split_series(table: Matrix, options: SeriesOptions) -> list[Series]:
@@ -150,7 +163,7 @@ def split_series(table: Matrix, options: SeriesOptions) -> list[Series]:
     times, unit = parse_times(labels[used], table.label)
     if experiments is not None:
         parts = {name: np.flatnonzero(experiments[used] == name) for name in sorted(set(experiments[used]))}
-    elif table.turned:
+    elif table.turned and annotation(table, "replicate", None) is None:
         parts = {f"#{number}": rows for number, rows in enumerate(_blocks(times, table.breaks), 1)}
     else:
         parts = {"": np.arange(len(times))}

@@ -10,10 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dgrn.data.matrix import Matrix
+from dgrn.data.matrix import Matrix, dense
 from dgrn.data.names import as_names, few, plural
 from dgrn.data.options import Reading
 from dgrn.data.sheet import USUAL_COLUMNS
+from dgrn.data.times import TIME_HEADER
 from dgrn.errors import InputError
 from dgrn.io.numbers import find_decimal, text_share, to_numbers
 
@@ -26,9 +27,9 @@ _DESCRIPTIVE = re.compile(
     r"(?i)chr|chrom|chromosome([ _.]name)?|seqnames?|strand|(gene[ _.]?|tx)?(start|end|stop)([ _.]position)?|width"
     r"|(gene|exon|transcript|eff|effective)?[ _.]?length|gc([ _.]content)|description|gweight|tax[ _.]?id|cytoband"
     r"|(grand )?total|sum|mean|average|median|basemean|log2?[ _.]?(fc|fold[ _.]?change)|logcpm|aveexpr|lfcse"
-    r"|p[ _.-]?val(ue)?|padj|adj\.p\.val|fdr|q[ _.-]?value|replicate|batch|notes?|comments?|"
-    + "|".join(USUAL_COLUMNS.values())
+    r"|p[ _.-]?val(ue)?|padj|adj\.p\.val|fdr|q[ _.-]?value|batch|notes?|comments?|" + "|".join(USUAL_COLUMNS.values())
 )
+_POSITION = re.compile(r"(?i)chr|chrom|chromosome|seqnames?")
 _UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.1|X|V1|index|__index_level_0__|#|(?i:no\.?|row)")
 # HTSeq's and STAR's counts of reads that belong to no gene, and a spreadsheet's last row.
 _SUMMARY = (
@@ -53,9 +54,7 @@ def assign_roles(header: Sequence[str], first: Sequence[Sequence[str] | None], o
     if options.gene_column is not None and options.gene_column not in header:
         raise InputError(f"{label} has no column {options.gene_column!r} for --gene-column. It has {few(header, 8)}.")
     names = (
-        _name_column(header, first, text, gene_like)
-        if options.gene_column is None
-        else header.index(options.gene_column)
+        _name_column(header, first, text, label) if options.gene_column is None else header.index(options.gene_column)
     )
     annotations, values = [], []
     for at, name in enumerate(header):
@@ -64,6 +63,14 @@ def assign_roles(header: Sequence[str], first: Sequence[Sequence[str] | None], o
         leading = at < names and (at == 0 and _UNNAMED.fullmatch(name))
         describes = text[at] or gene_like[at] or leading or name in named or _DESCRIPTIVE.fullmatch(name)
         (annotations if describes else values).append(at)
+    keys = [
+        name for name in header if re.fullmatch(rf"(?i)sample([ _.]?(id|name))?|variable|{USUAL_COLUMNS['time']}", name)
+    ]
+    if len(values) == 1 and keys and any(gene_like):
+        raise InputError(
+            f"{label} is in long form, with one value a row. Pivot it to a row for each gene and a column for each "
+            f"{keys[0]} (pivot in pandas, pivot_wider in R)."
+        )
     if not values:
         raise InputError(
             f"{label} has no columns of numbers; its header is {few(header, 6)}. An expression table has gene "
@@ -72,22 +79,36 @@ def assign_roles(header: Sequence[str], first: Sequence[Sequence[str] | None], o
     return Roles(names, annotations, values)
 
 
-def _name_column(header: Sequence[str], first: Sequence[Any], text: list[bool], gene_like: list[bool]) -> int:
-    """The first column, unless it is empty, numbers the rows, or is something else while another names genes."""
-    if gene_like[0] or len(header) == 1:
+def _name_column(header: Sequence[str], first: Sequence[Any], text: list[bool], label: str) -> int:
+    """The first column, unless it is empty, numbers the rows, or is something else while another names the rows."""
+    naming = [bool(GENE_HEADER.fullmatch(name) or TIME_HEADER.fullmatch(name)) for name in header]
+    if naming[0] or len(header) == 1:
         return 0
     cells = [cell for cell in first[0] or () if cell]
-    if _UNNAMED.fullmatch(header[0]) and all(cell.isdigit() for cell in cells):
+    if _UNNAMED.fullmatch(header[0]):
+        if not all(cell.isdecimal() for cell in cells):
+            return 0
         numbers = sorted(map(int, cells))
         counting = not numbers or (numbers[0] <= 1 and numbers[-1] - numbers[0] == len(numbers) - 1)
-        time = re.fullmatch(USUAL_COLUMNS["time"], header[1], re.IGNORECASE)
-        if gene_like[1] or time or not cells or (counting and text[1]):
-            return 1
-    if re.fullmatch(USUAL_COLUMNS["time"], header[0], re.IGNORECASE):
+        return int(naming[1] or (counting and text[1]))
+    if text[0] and not _POSITION.fullmatch(header[0]):
         return 0
-    if any(gene_like) and header[0] and (not text[0] or _DESCRIPTIVE.fullmatch(header[0])):
-        return gene_like.index(True)
+    if any(naming):
+        return naming.index(True)
+    if text[-1] and _UNNAMED.fullmatch(header[-1]):
+        return len(header) - 1
+    alike = re.search(r"\d", header[0]) and shape_of(header[0]) == shape_of(header[1])
+    if alike or _POSITION.fullmatch(header[0]):
+        raise InputError(
+            f"{label} seems to have no gene names: its first column, {header[0]}, starts {few(cells, 3)}. Put the "
+            "names first, or say which column has them with --gene-column."
+        )
     return 0
+
+
+def shape_of(name: str) -> str:
+    """What names that are numbered in one series have in common."""
+    return re.sub(r"\d+", "0", name)
 
 
 def parse_columns(
@@ -96,7 +117,7 @@ def parse_columns(
     genes: np.ndarray,
     decimal: str | None,
     label: str,
-    dot_is_usual: bool,
+    delimiter: str,
 ) -> np.ndarray:
     """Arrow columns of numbers or text as one float64 array, (rows, columns), NaN where missing."""
     columns = list(columns)
@@ -108,7 +129,7 @@ def parse_columns(
         decimal = find_decimal(
             pa.chunked_array([c for at in texts[::step] for c in _chunks(columns[at])], pa.string()),
             label,
-            dot_is_usual,
+            delimiter,
         )
     for at in texts:
         numbers, wrong = to_numbers(columns[at], decimal or ".")
@@ -137,7 +158,7 @@ def tidy(table: Matrix) -> Matrix:
     """Drop a table's empty and summary rows and its empty columns, and refuse values that have no name."""
     unnamed = np.flatnonzero(table.samples == "")
     if len(unnamed):
-        if not np.isnan(table.values[:, unnamed]).all():
+        if not np.isnan(dense(table.with_samples(unnamed).values)).all():
             raise InputError(f"A column of {table.label} has values but no name in the header. Name or remove it.")
         table = table.with_samples(np.flatnonzero(table.samples != ""))
     names = pa.array(table.genes, pa.large_string())
@@ -151,6 +172,8 @@ def tidy(table: Matrix) -> Matrix:
             table = table.noting(f"Left out {plural(nameless, 'row')} without a name in {table.label}.")
         kept = np.delete(np.arange(len(names)), odd)
         breaks = tuple(np.unique(np.searchsorted(kept, empty)).tolist())
+        if not len(kept):
+            raise InputError(f"The rows of {table.label} have no names. The first column must name the genes.")
         table = replace(table.with_genes(kept), breaks=breaks)
     return table
 

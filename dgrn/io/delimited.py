@@ -19,12 +19,13 @@ from dgrn.data.names import as_names, few
 from dgrn.data.options import Reading
 from dgrn.errors import InputError
 from dgrn.io import text
-from dgrn.io.columns import GENE_HEADER, Roles, assign_roles, build_matrix, parse_columns
+from dgrn.io.columns import GENE_HEADER, Roles, assign_roles, build_matrix, parse_columns, shape_of
 from dgrn.io.numbers import MISSING, find_decimal, text_share
 from dgrn.io.preambles import gct_layout, geo_annotations, is_gct
 from dgrn.io.text import Row, Source, padded
 
 BLOCK_BYTES = 1 << 24
+_COMMENT_LINE = re.compile(rb"\n(?:#(?!N/A|NAME|REF)|!)[^\r\n]*\r?(?=\n|$)")
 _NO_NAME = re.compile(r"(?i).*(gene|id|name|symbol|time|probe|sample|index|feature|hour|min|day).*|[tx]?")
 
 
@@ -69,7 +70,7 @@ def read_delimited(source: Source, label: str, options: Reading) -> Matrix:
         genes,
         options.decimal,
         label,
-        dot_is_usual=delimiter != ";",
+        delimiter,
     )
     matrix = build_matrix(header, roles, lambda at: table.column(at).to_numpy(), values, genes, label)
     if is_gct(rows) and (found := int((genes != "").sum())) < shape[0]:
@@ -137,8 +138,8 @@ def _looks_like_values(row: Row, below: list[Row]) -> bool:
         numbers = [float(cell.replace(",", ".")) for cell in cells if cell not in MISSING]
     except ValueError:
         return False
-    shapes = Counter(re.sub(r"\d+", "0", other.cells[0]) for other in below)
-    if re.search(r"\d", name) and shapes[re.sub(r"\d+", "0", name)]:
+    shapes = Counter(shape_of(other.cells[0]) for other in below)
+    if re.search(r"\d", name) and shapes[shape_of(name)]:
         return True
     if _NO_NAME.fullmatch(name):
         return False
@@ -156,7 +157,8 @@ def _layout(rows: list[Row], delimiter: str, start: int, above: list[int], label
     widest = max(max(at + 1 for at, cell in enumerate(row.cells) if cell) for row in body[:10])
     named = max(at + 1 for at, cell in enumerate(header) if cell)
     usual = width[0][0] if width else len(header)
-    if usual > named and widest == named + 1 and header[0] and not GENE_HEADER.fullmatch(header[0]):
+    names_last = len(header) == widest and text_share([row.cells[-1] for row in body]) > 0.5
+    if usual > named and widest == named + 1 and header[0] and not names_last and not GENE_HEADER.fullmatch(header[0]):
         header = ["", *header]  # R's write.table has no header cell for the row names
         named += 1
     header = padded(header, max(named, usual))
@@ -166,48 +168,60 @@ def _layout(rows: list[Row], delimiter: str, start: int, above: list[int], label
 
 def _read_body(source: Source, head: list[str], layout: Layout, roles: Roles, options: Reading, label: str) -> pa.Table:
     """All rows, with the value columns as numbers if they are written plainly and as text if not."""
+    width, delimiter = len(layout.header), layout.delimiter
     step = max(1, len(roles.values) // 50)
     cells = [row.cells[at] for row in layout.body for at in roles.values[::step] if at < len(row.cells)]
-    offset = sum(len(line.encode()) for line in head[: layout.skip])
-    width = len(layout.header)
-    if layout.delimiter != text.SPACES or all(
-        len(line.strip().split(" ")) == width and "\t" not in line for line in head[layout.skip :]
-    ):
-        try:
-            decimal = options.decimal or find_decimal(pa.array(cells, pa.string()), label, layout.delimiter != ";")
-        except InputError:
-            decimal = ""  # later rows may settle it
-        for numbers in ([roles.values] if decimal != "" else []) + [[]]:
-            try:
-                with text.explained(label), text.open_bytes(source) as stream:
-                    stream.read(offset)
-                    table = _parse(stream, layout.delimiter, width, numbers, decimal or ".", label)
-            except pa.ArrowInvalid:
-                continue
-            names = set(table.column(0).to_pylist()) if not numbers or not text_share(layout.header[1:]) else ()
-            irregular = layout.header[0] in names and layout.header[0]
-            if not irregular and not pc.any(pc.match_substring_regex(table.column(0), r'^\s*(#|!|//|%|")')).as_py():
-                return table
-            break
-    return _parse(pa.BufferReader(_regular(source, layout, label)), "\t", width, [], ".", label)
+    try:
+        decimal = options.decimal or find_decimal(pa.array(cells, pa.string()), label, delimiter) or "."
+        numbers = roles.values
+    except InputError:
+        decimal, numbers = ".", []  # later rows may settle it
 
+    def body() -> pa.NativeFile:
+        stream = text.open_bytes(source)
+        stream.read(sum(len(line.encode()) for line in head[: layout.skip]))
+        return stream
 
-def _parse(stream: pa.NativeFile, delimiter: str, width: int, numbers: list[int], decimal: str, label: str) -> pa.Table:
-    names = [str(at) for at in range(width)]
-    types = dict.fromkeys(names, pa.string()) | {names[at]: pa.float64() for at in numbers}
-    table = arrow_csv.read_csv(
-        stream,
-        arrow_csv.ReadOptions(column_names=names, block_size=max(BLOCK_BYTES, 64 * width)),
-        arrow_csv.ParseOptions(
-            delimiter=delimiter,
-            ignore_empty_lines=False,
-            newlines_in_values=not numbers,
-            invalid_row_handler=lambda row: "skip" if text.is_comment(row.text) else "error",
-        ),
-        arrow_csv.ConvertOptions(column_types=types, null_values=MISSING, decimal_point=decimal),
-    )
+    aligned = delimiter == text.SPACES and any(re.search(r"\t|  |^ | \r?$", line) for line in head[layout.skip :])
+    with text.explained(label):
+        table = None if aligned else _parse(body(), delimiter, width, numbers, decimal)
+        if table is None and not aligned:
+            content = body().read()
+            bare = _COMMENT_LINE.sub(b"", b"\n" + content)[1:]
+            if numbers and len(bare) < len(content):
+                table = _parse(text.open_bytes(bare), delimiter, width, numbers, decimal)
+            if table is None:
+                table = _parse(text.open_bytes(bare), delimiter, width, [], decimal)
+        if table is None or _interrupted(table, layout.header):
+            table = _parse(text.open_bytes(_regular(source, layout, label)), "\t", width, [], decimal)
+    if table is None:
+        raise InputError(f"Cannot read the rows of {label}. Is a quotation mark left open?")
     limits.check_limit(table.num_rows, limits.MAX_CELLS, "rows", label)
     return table
+
+
+def _parse(stream: pa.NativeFile, delimiter: str, width: int, numbers: list[int], decimal: str) -> pa.Table | None:
+    """None if a row has another width, or something else than a plain number in one of the columns `numbers`."""
+    names = [str(at) for at in range(width)]
+    types = dict.fromkeys(names, pa.string()) | {names[at]: pa.float64() for at in numbers}
+    try:
+        return arrow_csv.read_csv(
+            stream,
+            arrow_csv.ReadOptions(column_names=names, block_size=max(BLOCK_BYTES, 64 * width)),
+            arrow_csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, newlines_in_values=not numbers),
+            arrow_csv.ConvertOptions(column_types=types, null_values=MISSING, decimal_point=decimal),
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
+def _interrupted(table: pa.Table, header: list[str]) -> bool:
+    """Whether some rows may be comments, repeat the header, or have quotation marks that Arrow did not see as such."""
+    first = table.column(0).cast(pa.string())
+    if pc.any(pc.match_substring_regex(first, r'^\s*(#|!|//|%|")|\n')).as_py():
+        return True
+    at = 0 if header[0] else 1
+    return pc.index(table.column(at).cast(pa.string()), header[at]).as_py() >= 0 and not header[at].isdigit()
 
 
 def _regular(source: Source, layout: Layout, label: str) -> bytes:

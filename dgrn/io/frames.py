@@ -51,16 +51,20 @@ def read_frame(frame: pd.DataFrame, label: str, options: Reading) -> Matrix:
             else pa.array(as_names(column(at)), pa.string())
             for at in roles.values
         ]
-        values = parse_columns(columns, [header[at] for at in roles.values], genes, options.decimal, label, True)
+        values = parse_columns(columns, [header[at] for at in roles.values], genes, options.decimal, label, ",")
     return build_matrix(header, roles, column, values, genes, label)
 
 
 def _sparse_values(frame: pd.DataFrame) -> Any:
-    """A CSC matrix. pandas fills what SciPy leaves out with 0 or, from version 3, with NaN: both mean 0."""
+    """A CSC matrix, if the values left out are zeros."""
     from scipy import sparse
 
     arrays = [column.array for _, column in frame.items()]
-    if not all(pd.isna(array.fill_value) or array.fill_value == 0 for array in arrays):
+    fills = pd.Series([array.fill_value for array in arrays], dtype=float)
+    # From version 3, pandas shows as NaN the zeros that SciPy leaves out.
+    if int(pd.__version__.partition(".")[0]) >= 3 and all(array.sp_values.all() for array in arrays):
+        fills = fills.fillna(0)
+    if (fills != 0).any():
         return frame.to_numpy(np.float64)
     starts = np.cumsum([0, *(array.npoints for array in arrays)])
     rows = np.concatenate([array.sp_index.to_int_index().indices for array in arrays])

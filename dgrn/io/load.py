@@ -63,7 +63,7 @@ def load_time_courses(series: Any, *, regulators: Any = None, targets: Any = Non
     listed = [None if names is None else read_names(names) for names in (regulators, targets)]
     tables = _read(sources, [f"experiment {number}" for number in range(1, len(sources) + 1)], options)
     if options.sample_sheet is None:
-        tables = [orient_series(table) for table in tables]
+        tables = [orient_series(table, options) for table in tables]
     experiments = [one for table in _annotated(tables, options) for one in split_series(table, options)]
     return make_time_courses(experiments, listed[0], listed[1], options)
 

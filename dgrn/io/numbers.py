@@ -29,7 +29,7 @@ def _any(cells: pa.Array, pattern: str) -> str | None:
     return found[0].as_py() if len(found) else None
 
 
-def find_decimal(cells: pa.Array, label: str, dot_is_usual: bool) -> str | None:
+def find_decimal(cells: pa.Array, label: str, delimiter: str) -> str | None:
     """The decimal mark that the cells prove; None if they have no mark. Refuses where 1,234 could be either."""
     proof = {}
     for mark, other in ((".", ","), (",", ".")):
@@ -43,10 +43,10 @@ def find_decimal(cells: pa.Array, label: str, dot_is_usual: bool) -> str | None:
     if proof["."] or proof[","]:
         return "." if proof["."] else ","
     dot, comma = (_any(cells, rf"^[-+]?\d+[{mark}]\d{{3}}$") for mark in ".,")
-    if not comma and (not dot or dot_is_usual):
+    if not comma and (not dot or delimiter == ","):
         return "." if dot else None
     # Every mark has three digits after it. Counts with grouped thousands would have small values too.
-    if not (dot and comma) and not _any(cells, r"^[-+]?[1-9]\d{0,2}$"):
+    if not (dot and comma) and delimiter != "," and not _any(cells, r"^[-+]?[1-9]\d{0,2}$"):
         return "." if dot else ","
     raise InputError(
         f"In {label}, {comma or dot} could have a decimal mark or a thousands separator. Say which character is "

@@ -91,8 +91,7 @@ def _read_path(path: Path, label: str, options: Reading) -> Matrix:
         with _unreadable(label, "an h5ad, loom or 10x file"):
             return _read_hdf5(path, label, options)
     if is_workbook(path):
-        cells = worksheet_text(path, label, options.worksheet, numbers=True)
-        return read_delimited(cells, label, replace(options, decimal=options.decimal or "."))
+        return read_delimited(worksheet_text(path, label, options.worksheet, numbers=True), label, options)
     return read_delimited(as_readable_text(path, label), label, options)
 
 

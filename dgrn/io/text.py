@@ -19,7 +19,7 @@ from dgrn.errors import InputError
 
 Source = str | os.PathLike[str] | bytes  # a path, or the text itself
 SPACES = " "  # as a delimiter: any run of spaces and tabs
-COMPRESSED = (".gz", ".bz2", ".zst")
+COMPRESSED = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 HEAD_LINES = 60
 
 _DELIMITERS = ("\t", ";", ",", "|", SPACES)
@@ -56,8 +56,11 @@ def label_of(source: Source) -> str:
 def open_bytes(source: Source) -> Any:
     """A binary stream, decompressed if the name ends in .gz, .bz2 or .zst."""
     if isinstance(source, bytes):
-        return pa.BufferReader(source)
-    return pa.input_stream(Path(source).expanduser())
+        # A copy that Arrow owns. Its threads may let go of it while Python exits, when they must not call Python.
+        copy = pa.BufferOutputStream()
+        copy.write(source)
+        return pa.BufferReader(copy.getvalue())
+    return pa.input_stream(Path(source).expanduser(), compression=COMPRESSED.get(Path(source).suffix.lower()))
 
 
 @contextmanager

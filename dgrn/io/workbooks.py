@@ -1,7 +1,8 @@
-"""Spreadsheets. A worksheet becomes tab-separated text, so that titles and annotations are handled in one place."""
+"""Spreadsheets. A worksheet becomes comma-separated text, so that titles and annotations are handled in one place."""
 
 import csv
 import io
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,8 @@ def worksheet_text(path: Path, label: str, wanted: str | None = None, numbers: b
         book = calamine.CalamineWorkbook.from_path(str(path))
         if wanted is not None and wanted not in book.sheet_names:
             raise InputError(f"{label} has no worksheet {wanted!r}. It has {few(book.sheet_names, 20)}.")
-        sheets = {name: book.get_sheet_by_name(name) for name in ([wanted] if wanted else book.sheet_names)}
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about merged cells, unused here
+            sheets = {name: book.get_sheet_by_name(name) for name in ([wanted] if wanted else book.sheet_names)}
         found = {name: sheet for name, sheet in sheets.items() if sheet.height}
         if numbers and len(found) > 1:
             found = {name: sheet for name, sheet in found.items() if _has_numbers(sheet.to_python(nrows=60))} or found
@@ -38,7 +40,7 @@ def worksheet_text(path: Path, label: str, wanted: str | None = None, numbers: b
     except calamine.CalamineError as error:
         raise InputError(f"Cannot read {label} as a spreadsheet: {error}. Save it again, or as CSV UTF-8.") from None
     out = io.StringIO()
-    csv.writer(out, delimiter="\t", lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    csv.writer(out, lineterminator="\n").writerows(map(_cell, row) for row in rows)
     return out.getvalue().encode()
 
 
