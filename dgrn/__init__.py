@@ -11,7 +11,16 @@ if TYPE_CHECKING:
     from dgrn.methods.double_ot import double_ot
     from dgrn.methods.ode_search import ode_search
     from dgrn.network import Network
-    from dgrn.results import evaluate
+    from dgrn.report.plots import (
+        plot_convergence,
+        plot_edge,
+        plot_fit,
+        plot_frequencies,
+        plot_hubs,
+        plot_network,
+        plot_pairs,
+    )
+    from dgrn.results import evaluate, export, write_report
     from dgrn.runtime.folder import open_run
     from dgrn.simulate.kinetics import simulate_kinetics
     from dgrn.simulate.samples import simulate_samples
@@ -21,11 +30,20 @@ _HOMES = {
     "Network": "network",
     "double_ot": "methods.double_ot",
     "evaluate": "results",
+    "export": "results",
     "ode_search": "methods.ode_search",
     "open_run": "runtime.folder",
+    "plot_convergence": "report.plots",
+    "plot_edge": "report.plots",
+    "plot_fit": "report.plots",
+    "plot_frequencies": "report.plots",
+    "plot_hubs": "report.plots",
+    "plot_network": "report.plots",
+    "plot_pairs": "report.plots",
     "read_matrix": "io",
     "simulate_kinetics": "simulate.kinetics",
     "simulate_samples": "simulate.samples",
+    "write_report": "results",
 }
 
 __all__ = [
@@ -37,11 +55,20 @@ __all__ = [
     "__version__",
     "double_ot",
     "evaluate",
+    "export",
     "ode_search",
     "open_run",
+    "plot_convergence",
+    "plot_edge",
+    "plot_fit",
+    "plot_frequencies",
+    "plot_hubs",
+    "plot_network",
+    "plot_pairs",
     "read_matrix",
     "simulate_kinetics",
     "simulate_samples",
+    "write_report",
 ]
 
 

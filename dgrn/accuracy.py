@@ -1,5 +1,6 @@
 """A ranking of edges, scored against a reference network."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import nan
@@ -34,6 +35,10 @@ class Evaluation:
     true_edges: int  # the reference's edges among the candidates
     reference_edges: int
     complete: bool  # False for the top of a longer ranking
+
+    def to_json(self) -> str:
+        """The fields, with null for what is not known."""
+        return json.dumps({name: None if value != value else value for name, value in vars(self).items()}, indent=2)
 
     def __str__(self) -> str:
         outside = self.reference_edges - self.true_edges

@@ -20,14 +20,22 @@ def _names(genes: Genes) -> list[str]:
     return [genes] if isinstance(genes, str) else list(genes)
 
 
-def _positions(wanted: Genes | None, known: np.ndarray, role: str) -> np.ndarray:
+def positions(wanted: Genes | None, known: np.ndarray, role: str) -> np.ndarray:
+    """Where these genes stand among the known; None stands for all."""
     if wanted is None:
         return np.arange(len(known))
     names = _names(wanted)
-    positions = pd.Index(known).get_indexer(names)
-    if (positions < 0).any():
-        raise InputError(f"Not among this run's {role}: {', '.join(map(str, np.array(names)[positions < 0][:5]))}.")
-    return positions
+    found = pd.Index(known).get_indexer(names)
+    if (found < 0).any():
+        raise InputError(f"Not among this run's {role}: {', '.join(map(str, np.array(names)[found < 0][:5]))}.")
+    return found
+
+
+def graph_of(edges: pd.DataFrame) -> Any:
+    """An edge table as a ``networkx.DiGraph``."""
+    import networkx
+
+    return networkx.from_pandas_edgelist(edges, "regulator", "target", True, networkx.DiGraph)
 
 
 @dataclass(eq=False, repr=False)
@@ -64,13 +72,13 @@ class Network:
         """Whether pairs that the method scored are missing from the edges."""
         if len(self.edges) == len(self.regulators) * len(self.searched) - np.isin(self.regulators, self.searched).sum():
             return False
-        if self.info["method"] == "ot":
+        if self.scored_by_plan:
             return True
-        # A search gives no score to a regulator that none of a target's models has.
+        # The other methods give no score to a regulator that none of a target's models has.
         top = self.info["parameters"].get("top")
         if top is None or self.edges.empty:
             return False
-        most = self.edges["target"].value_counts().max()
+        most = self.edges["target"].value_counts().max() if "curves" in self.arrays else 0
         return len(self.edges) >= top or bool(most >= edges_per_target(top, len(self.searched)))
 
     @property
@@ -105,7 +113,7 @@ class Network:
 
         None stands for all. Self-loops are included.
         """
-        rows, columns = _positions(regulators, self.regulators, "regulators"), _positions(targets, self.genes, "genes")
+        rows, columns = positions(regulators, self.regulators, "regulators"), positions(targets, self.genes, "genes")
         index, header = pd.Index(self.regulators[rows], name="regulator"), pd.Index(self.genes[columns], name="target")
         return pd.DataFrame(self.plan.block(rows, columns)[0], index=index, columns=header, copy=False)
 
@@ -121,14 +129,21 @@ class Network:
 
     def subnetwork(self, genes: Genes, top: int | None = None) -> pd.DataFrame:
         """The edges that touch any of these genes, among the ``top`` best."""
-        names, edges = self.genes[_positions(genes, self.genes, "genes")], self.edges.iloc[:top]
+        names, edges = self.genes[positions(genes, self.genes, "genes")], self.edges.iloc[:top]
         return edges[edges["regulator"].isin(names) | edges["target"].isin(names)]
+
+    def hubs(self, top: int | None = None) -> pd.DataFrame:
+        """Each gene's numbers of targets and regulators among the ``top`` best edges, most targets first."""
+        edges = self.edges.iloc[:top]
+        masks = {"targets": slice(None), "activated": edges["sign"] > 0, "inhibited": edges["sign"] < 0}
+        counts = {name: edges["regulator"][mask].value_counts() for name, mask in masks.items()}
+        table = pd.DataFrame(counts | {"regulators": edges["target"].value_counts()}).fillna(0).astype(int)
+        table = table.rename_axis("gene").reset_index()
+        return table.sort_values(["targets", "regulators", "gene"], ascending=[False, False, True], ignore_index=True)
 
     def to_networkx(self, top: int | None = None) -> Any:
         """The ``top`` best edges as a ``networkx.DiGraph``; the other columns become edge attributes."""
-        import networkx
-
-        return networkx.from_pandas_edgelist(self.edges.iloc[:top], "regulator", "target", True, networkx.DiGraph)
+        return graph_of(self.edges.iloc[:top])
 
     def summary(self) -> str:
         """One line on what this is."""
@@ -143,5 +158,12 @@ class Network:
     def _repr_html_(self) -> str:
         from html import escape
 
-        notes = "".join(f"<li>{escape(note)}</li>" for note in self.info["notes"])
-        return f"<p><b>{escape(self.summary())}</b></p><ul>{notes}</ul>{self.edges.head(10).to_html(index=False)}"
+        parts = [f"<p><b>{escape(self.summary())}</b></p>"]
+        if self.info["notes"]:
+            parts.append(f"<ul>{''.join(f'<li>{escape(note)}</li>' for note in self.info['notes'])}</ul>")
+        if not self.edges.empty:
+            parts.append(self.edges.iloc[:10, :8].to_html(index=False, float_format="{:.4g}".format, border=0))
+            sizes = (f"{escape(name)} ({len(table):,})" for name, table in self.tables.items() if len(table))
+            parts.append(f"<p>The best of <code>.edges</code>. In <code>.tables</code>: {', '.join(sizes)}.</p>")
+        # The classes keep a notebook from typesetting names with dollar signs.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -1,19 +1,25 @@
 """What can be done with a finished run, given as a Network or as its folder."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from dgrn import accuracy
+from dgrn.data.names import plural
 from dgrn.errors import InputError
+from dgrn.io import export as formats
 from dgrn.io.edges import read_edges
 from dgrn.io.lists import read_names
 from dgrn.io.sources import existing, is_path
+from dgrn.io.write import writable
 from dgrn.network import Network
 from dgrn.runtime.folder import open_run
 
 Run = Network | str | Path
+
+log = logging.getLogger("dgrn")
 
 
 def _network(run: Run) -> Network:
@@ -52,3 +58,37 @@ def evaluate(
         regulators=None if regulators is None else read_names(regulators),
         targets=None if targets is None else read_names(targets),
     )
+
+
+def export(
+    run: Run, out: str | Path, format: str, *, top: int | None = None, regulators: Any = None, overwrite: bool = False
+) -> Path:
+    """Write the edges as "pyscenic", "beeline", "graphml" or "sif".
+
+    ``top`` keeps the best edges: by default all of the run's, and for pySCENIC 200 for each regulator.
+    ``regulators``, a file or a list of names, keeps only their edges.
+    """
+    if top is not None and top < 1:
+        raise InputError(f"top must be at least 1, not {top}.")
+    network, names = _network(run), None if regulators is None else read_names(regulators)
+    count = formats.export(network, writable(out, overwrite), format, top, names)
+    log.info("Wrote %s to %s", plural(count, "edge"), out)
+    return Path(out).expanduser()
+
+
+def write_report(run: Run, out: str | Path | None = None, *, overwrite: bool = False) -> Path:
+    """Write one HTML page that works offline, by default as report.html in the run's folder.
+
+    An earlier report is replaced; any other file only with ``overwrite``.
+    """
+    from dgrn.report import page
+
+    network, folder = _network(run), None if isinstance(run, Network) else Path(run).expanduser()
+    if out is None:
+        if folder is None:
+            raise InputError("Name the file for the report, such as write_report(network, 'report.html').")
+        out = folder / "report.html"
+    path = writable(out, overwrite or page.is_report(Path(out).expanduser()))
+    page.write(network, path, folder.resolve().name if folder else "")
+    log.info("Wrote %s", out)
+    return Path(out).expanduser()

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from dgrn._version import __version__
-from dgrn.cli import inference, synthetic
+from dgrn.cli import inference, results, synthetic
 from dgrn.cli.console import logging_to_stderr
 from dgrn.errors import DgrnError, InputError
 
@@ -14,7 +14,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dgrn", description="Infer gene regulatory networks at genome scale.")
     parser.add_argument("--version", action="version", version=f"dgrn {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (inference, synthetic):
+    for module in (inference, results, synthetic):
         module.add_commands(commands)
     return parser
 

@@ -51,17 +51,19 @@ def read_edges(source: Any) -> pd.DataFrame:
     genes = tuple(pd.unique(edges.to_numpy().ravel()))
     listed = np.ones(len(edges), bool)
     if "sign" in columns:
-        values = _numbers(columns["sign"], label)
-        edges["sign"] = _signs(columns["sign"]) if values is None else np.sign(np.nan_to_num(values)).astype(int)
-        if values is not None and _key(columns["sign"].name) != "sign":  # under "sign", 0 stands for unknown
+        column = columns["sign"]
+        words = not pd.api.types.is_numeric_dtype(column) and _in_words(column)
+        values = _signs(column) if words else _numbers(column, label)
+        edges["sign"] = np.sign(np.nan_to_num(values)).astype(int)
+        if _key(column.name) != "sign":  # under "sign", 0 stands for unknown; elsewhere for no edge
             listed &= values != 0
-            if not (values < 0).any():
+            if not words and not (values < 0).any():
                 del edges["sign"]
     if "score" in columns:
         values = _numbers(columns["score"], label, required=True)
-        if values is not None and _key(columns["score"].name) != "score" and (values < 0).any():
+        if _key(columns["score"].name) != "score" and (values < 0).any():
             edges["sign"], values = edges.get("sign", np.sign(values).astype(int)), np.abs(values)
-        if values is not None and np.isin(values, (0, 1)).all():
+        if np.isin(values, (0, 1)).all():
             listed &= values != 0
         else:
             edges.insert(2, "score", values)
@@ -101,7 +103,8 @@ def _file_columns(rows: pd.DataFrame, label: str) -> dict[str, pd.Series]:
     if roles := _roles(header):
         body = body[(body != rows.iloc[0]).any(axis=1)]  # files joined end to end repeat their header
         return {role: body.iloc[:, at].rename(header[at]) for role, at in roles.items()}
-    if len(header) > 2 and header[2][:1].isalpha() and len(body) and body.iloc[:, 2].str.match(r"[-+.]*\d").all():
+    titled = len(header) > 2 and numbers.text_share(header[2:3]) and len(body) and not _in_words(body.iloc[:, 2])
+    if titled and header[2].lower() not in _NUMERALS and not body.iloc[:, :2].isin(header[:2]).any(axis=None):
         rows = body  # a header in other words, over a column of numbers
     return _by_position(rows, label)
 
@@ -118,16 +121,15 @@ def _by_position(rows: pd.DataFrame, label: str) -> dict[str, pd.Series]:
     ends = {"regulator": columns[0], "target": columns[1]}
     if len(columns) == 2:
         return ends
-    cells = columns[2].iloc[:1000].str.lower().replace(_NUMERALS)
-    if cells.isin(numbers.MISSING).all() or numbers.text_share(cells) > 0.5 or cells.isin(["+", "-"]).any():
-        return ends | {"sign": columns[2]}
-    return ends | {"score": columns[2]}
+    return ends | {"sign" if _in_words(columns[2]) else "score": columns[2]}
 
 
 def _measured(column: pd.Series) -> bool:
-    """Whether a column that should name genes holds a matrix's values. Whole numbers may be Entrez IDs."""
+    """Whether a column that should name genes holds values or signs. Whole numbers may be Entrez IDs."""
     cells = column.iloc[1:1000]
-    return bool(cells.str.fullmatch(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?|0|-?1", case=False).mean() > 0.9 and len(cells) > 1)
+    return bool(
+        cells.str.fullmatch(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?|0|-?1|[-+]", case=False).mean() > 0.9 and len(cells) > 1
+    )
 
 
 def _sif_rows(path: Any) -> pd.DataFrame:
@@ -140,28 +142,35 @@ def _sif_rows(path: Any) -> pd.DataFrame:
     return pd.DataFrame([*header, *edges], columns=range(4), dtype=object).set_index(0)
 
 
-def _numbers(column: pd.Series, label: str, required: bool = False) -> np.ndarray | None:
-    """The column as floats, or None if it holds words."""
+def _in_words(column: pd.Series) -> bool:
+    """Whether a column gives signs as words or symbols, not as numbers."""
+    cells = pd.Series(as_names(column.iloc[:1000]), dtype=object).str.lower().replace(_NUMERALS)
+    return bool(cells.isin(numbers.MISSING).all() or cells.isin(["+", "-"]).any() or numbers.text_share(cells) > 0.5)
+
+
+def _numbers(column: pd.Series, label: str, required: bool = False) -> np.ndarray:
+    """The column as floats; NaN where empty, unless a value is required."""
+    wrong = None
     if pd.api.types.is_numeric_dtype(column):
         values = column.to_numpy(float, na_value=np.nan)
     else:
         cells = pa.array([_NUMERALS.get(cell.lower(), cell) for cell in as_names(column)], pa.string())
         parsed, wrong = numbers.to_numbers(cells, numbers.find_decimal(cells, label, True) or ".")
-        if not required and (wrong is not None or column.isin(["-"]).any()):
-            return None
-        values = np.append(np.zeros(wrong), np.nan) if wrong is not None else parsed.to_numpy(zero_copy_only=False)
-    if required and (missing := np.flatnonzero(np.isnan(values))).size:
-        row, cell = column.index[missing[0]], as_text(column.iloc[missing[0]])
-        raise InputError(f"The score in row {row} of {label} is not a number: '{cell}'.")
+        values = parsed.to_numpy(zero_copy_only=False)
+    if wrong is None and required and np.isnan(values).any():
+        wrong = int(np.isnan(values).argmax())
+    if wrong is not None:
+        raise InputError(f"Row {column.index[wrong]} of {label} has '{as_text(column.iloc[wrong])}', not a number.")
     return values
 
 
 def _signs(column: pd.Series) -> np.ndarray:
+    """1, -1, 0 for a zero, and NaN for any other word."""
     codes, words = pd.factorize(as_names(column))
-    known = [
-        sum(sign for sign, word in _SIGNS.items() if re.fullmatch(rf"(?i){word}|\+?{sign}", each)) for each in words
-    ]
-    return np.array(known, int)[codes]
+    known = np.full(len(words), np.nan)
+    for sign, pattern in (_SIGNS | {0: "0"}).items():
+        known[[bool(re.fullmatch(rf"(?i){pattern}|\+?{sign}", word)) for word in words]] = sign
+    return known[codes]
 
 
 def _distinct(edges: pd.DataFrame) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -14,7 +15,9 @@ from pyarrow import csv
 
 from dgrn.errors import InputError
 
-MARKED = "^'([-=+@'])"  # a name behind the apostrophe that keeps it from running as a formula
+_FORMULA = r"\s*[-=+@']"  # how a formula starts, or the mark itself
+MARKED = f"^'({_FORMULA})"  # a name behind the apostrophe that keeps it from running
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 
 
 @contextmanager
@@ -34,30 +37,60 @@ def sync(path: Path) -> None:
         os.fsync(file.fileno())
 
 
+@contextmanager
+def open_output(path: Path) -> Iterator[Any]:
+    """A binary stream that becomes this file when it is closed, compressed if the name ends in .gz, .bz2 or .zst."""
+    with replacing(path) as partial, pa.output_stream(partial, _CODECS.get(path.suffix), 1 << 16) as stream:
+        yield stream
+
+
+def writable(name: str | Path, overwrite: bool) -> Path:
+    """The path of a file that may be written; its folder is made."""
+    path = Path(name).expanduser()
+    if path.exists() and not path.is_file():
+        raise InputError(f"{name} is {'a folder' if path.is_dir() else 'not a regular file'}. Name the file to write.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{name} exists. Choose another name, or replace it with --overwrite.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write to {path.parent}: {error.strerror}.") from error
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"Cannot write to {path.parent}. Choose another place with -o.")
+    return path.resolve()
+
+
 def _is_text(column: pa.ChunkedArray) -> bool:
     return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
 
 
-def write_table(frame: pd.DataFrame, path: Path, delimiter: str = "\t", *, header: bool = True) -> dict[str, str]:
+def _write_rows(table: pa.Table, file: Any, delimiter: str) -> None:
+    quote = False
+    for number, column in enumerate(table.columns):
+        if _is_text(column):
+            names = column.unique()
+            # Whichever delimiter a spreadsheet assumes, it must not start a new cell inside a name.
+            quote |= bool(pc.any(pc.match_substring_regex(names, '["\r\n\t,;]')).as_py())
+            if pc.any(pc.match_substring_regex(names, f"^{_FORMULA}")).as_py():
+                marked = pc.replace_substring_regex(column, f"^({_FORMULA}.*)", r"'\1")
+                table = table.set_column(number, table.column_names[number], marked)
+    options = csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style="needed" if quote else "none")
+    csv.write_csv(table, file, options)
+
+
+def write_table(frame: pd.DataFrame, path: Path, delimiter: str = "\t") -> dict[str, str]:
     """Write the table and return its column types, for ``read_table``.
 
     A name that a spreadsheet would run as a formula gets the apostrophe that marks text there.
     """
     table = pa.Table.from_pandas(frame, preserve_index=False)
-    kinds, quote = {}, False
-    for number, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
-        kinds[name] = "string" if _is_text(column) or pa.types.is_null(column.type) else str(column.type)
-        if _is_text(column):
-            names = column.unique()
-            quote |= bool(pc.any(pc.match_substring_regex(names, f'["\r\n\t,{delimiter}]')).as_py())
-            if pc.any(pc.match_substring_regex(names, "^[-=+@']")).as_py():
-                table = table.set_column(number, name, pc.replace_substring_regex(column, "^([-=+@'].*)", r"'\1"))
-    options = csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style="needed" if quote else "none")
-    with replacing(path) as partial, partial.open("wb") as file:
-        if header:
-            file.write((delimiter.join(kinds) + "\n").encode())
-        csv.write_csv(table, file, options)
-    return kinds
+    with open_output(path) as file:
+        _write_rows(pa.table({name: [name] for name in table.column_names}), file, delimiter)
+        _write_rows(table, file, delimiter)
+    return {
+        name: "string" if _is_text(column) or pa.types.is_null(column.type) else str(column.type)
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    }
 
 
 def write_new_tables(tables: dict[str, pd.DataFrame], folder: Path) -> None:
@@ -79,5 +112,7 @@ def read_table(path: Path, kinds: dict[str, str]) -> pd.DataFrame:
     types = {name: pa.type_for_alias(kind) for name, kind in kinds.items()}
     parsing = csv.ParseOptions(delimiter="\t", newlines_in_values=True)
     table = csv.read_csv(path, parse_options=parsing, convert_options=csv.ConvertOptions(column_types=types))
+    if table.column_names != list(kinds):
+        raise ValueError(f"{path.name} does not have the columns {', '.join(kinds)}")
     columns = [pc.replace_substring_regex(column, "^'", "") if _is_text(column) else column for column in table.columns]
     return pa.table(columns, names=table.column_names).to_pandas()

@@ -1,0 +1,102 @@
+"""A network in the formats of pySCENIC, BEELINE and Cytoscape."""
+
+import logging
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dgrn.data.names import few, plural
+from dgrn.errors import InputError
+from dgrn.io.text import COMPRESSED
+from dgrn.io.write import open_output, write_table
+from dgrn.network import Network, graph_of
+
+FORMATS = ("pyscenic", "beeline", "graphml", "sif")
+PER_REGULATOR = 200  # pySCENIC takes a factor's best 50, and others by their rank for the target
+LEAST_MODULE = 20  # pySCENIC drops smaller modules
+INTERACTIONS = {1: "activates", -1: "inhibits", 0: "regulates"}
+
+log = logging.getLogger("dgrn")
+
+
+def export(network: Network, path: Path, format: str, top: int | None, regulators: list[str] | None) -> int:
+    """Write the ``top`` best edges (for pySCENIC, of each regulator), and return how many were written."""
+    if format not in FORMATS:
+        raise InputError(f"The format must be one of {', '.join(FORMATS)}, not {format!r}.")
+    edges, rows = network.edges, np.arange(len(network.regulators))
+    if regulators is not None:
+        edges = edges[edges["regulator"].isin(regulators)]
+        rows = np.flatnonzero(pd.Index(network.regulators).isin(regulators))
+        if not len(rows):
+            raise InputError(
+                f"None of the listed regulators ({few(regulators)}) is among the run's ({few(network.regulators)})."
+            )
+    if format == "pyscenic":
+        return _pyscenic(network, edges, rows, top or PER_REGULATOR, path)
+    edges = edges.iloc[:top]
+    if format == "beeline":
+        write_table(_weights(edges, "Gene1", "Gene2", "EdgeWeight"), path)
+    elif format == "graphml":
+        _graphml(edges, path)
+    else:
+        _refuse_names(edges, "[\t\r\n]", "SIF")
+        lines = zip(edges["regulator"], edges["sign"].map(INTERACTIONS), edges["target"], strict=True)
+        with open_output(path) as file:
+            file.writelines(("\t".join(line) + "\n").encode() for line in lines)
+    return len(edges)
+
+
+def _weights(edges: pd.DataFrame, *header: str) -> pd.DataFrame:
+    return edges[["regulator", "target", "score"]].set_axis(header, axis=1)
+
+
+def _pyscenic(network: Network, edges: pd.DataFrame, rows: np.ndarray, top: int, path: Path) -> int:
+    if network.scored_by_plan:
+        edges = _best_of_each(network, rows, top)
+    else:
+        edges = edges.groupby("regulator", sort=False).head(top)
+    if few_targets := len(rows) - int((edges["regulator"].value_counts() >= LEAST_MODULE).sum()):
+        remedy = " A run with --top all keeps more." * (network.cut_short and not network.scored_by_plan)
+        log.warning(
+            f"pySCENIC drops modules under {LEAST_MODULE} genes, and {few_targets:,} of the "
+            f"{plural(len(rows), 'regulator')} have fewer targets.{remedy}"
+        )
+    suffix = Path(path.stem).suffix if path.suffix in COMPRESSED else path.suffix
+    if suffix.lower() not in (".csv", ".tsv"):
+        log.warning(f"pySCENIC takes the delimiter from the suffix: give {path.name} the suffix .tsv.")
+    write_table(_weights(edges, "TF", "target", "importance"), path, "," if suffix.lower() == ".csv" else "\t")
+    return len(edges)
+
+
+def _best_of_each(network: Network, rows: np.ndarray, top: int) -> pd.DataFrame:
+    """Each regulator's best targets in the whole plan, best first overall."""
+    top, itself = min(top, len(network.genes) - 1), network.arrays["regulators"][rows]
+    columns, scores = np.empty((len(rows), top), np.int64), np.empty((len(rows), top))
+    for part, block in network.score_blocks(rows, np.arange(len(network.genes))):
+        block[np.arange(len(block)), itself[part]] = -np.inf
+        columns[part] = np.sort(np.argpartition(block, -top, axis=1)[:, -top:], axis=1)
+        scores[part] = np.take_along_axis(block, columns[part], axis=1)
+    order, names = np.argsort(-scores, axis=None, kind="stable"), network.genes.astype(object)
+    ends = {"regulator": names[itself[order // top]], "target": names[columns.ravel()[order]]}
+    return pd.DataFrame(ends | {"score": scores.ravel()[order]})
+
+
+def _graphml(edges: pd.DataFrame, path: Path) -> None:
+    import networkx
+
+    _refuse_names(edges, "[\x00-\x1f\ufffe\uffff]", "GraphML")
+    graph = graph_of(edges.assign(interaction=edges["sign"].map(INTERACTIONS)))
+    networkx.set_node_attributes(graph, {name: name for name in graph}, "name")  # the label in Cytoscape
+    for *_, attributes in graph.edges(data=True):
+        for name in [name for name, value in attributes.items() if pd.isna(value)]:
+            del attributes[name]
+    with open_output(path) as file:
+        networkx.write_graphml_xml(graph, file)
+
+
+def _refuse_names(edges: pd.DataFrame, pattern: str, format: str) -> None:
+    for name in pd.unique(edges[["regulator", "target"]].to_numpy().ravel()):
+        if re.search(pattern, name):
+            raise InputError(f"{format} cannot hold the gene name {name!r}, which has a control character. Rename it.")

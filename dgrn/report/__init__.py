@@ -1,0 +1,1 @@
+"""Pictures of a run: one HTML page, and matplotlib figures."""
