@@ -18,6 +18,7 @@ def kernels(tmp_path_factory):
         # Sorting compares values in the precision they came in, so these come as float32.
         before, after = (table.astype(np.float32) for table in dgrn.simulate_samples(40, 12)[:2])
         dgrn.double_ot(before, after, paired=True, device="cpu", out=tmp_path_factory.mktemp("run"))
+        dgrn.double_ot(before, after, paired=True, device="cpu", direct=True)
         dgrn.ode_search(dgrn.simulate_kinetics(12)[0], search="paper", trials=32, device="cpu")
     return seen
 

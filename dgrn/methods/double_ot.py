@@ -11,7 +11,7 @@ from dgrn.data.types import Conditions
 from dgrn.io import load_conditions
 from dgrn.methods import checks, resampling
 from dgrn.methods.gene_transport import transport_genes
-from dgrn.methods.pairing import aligner_of, pair_samples
+from dgrn.methods.pairing import check_alignment, pair_samples
 from dgrn.methods.plan_edges import check_edges_fit, direct_edges, edge_table, gene_table, mass_edges
 from dgrn.methods.results import left_out_table
 from dgrn.network import Network
@@ -77,7 +77,7 @@ def double_ot(
     data = load_conditions(before, after, paired=paired, regulators=regulators, equal_mass=equal_mass, **options)
     parameters["paired"] = data.paired
     if not data.paired:
-        aligner_of(parameters).check(data.before.shape[1], data.after.shape[1])
+        check_alignment(data, parameters, where)
     check_edges_fit(data, parameters["top"], parameters["direct"], where)
     inputs = {
         "before": [data.genes, data.before_samples, data.before],

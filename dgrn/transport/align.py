@@ -42,6 +42,11 @@ class Aligner:
                 "or 0 for the exact solution that small values approach."
             )
 
+    def bytes_needed(self, genes: int, samples_before: int, samples_after: int) -> int:
+        """The peak memory of ``align``, beyond its inputs."""
+        per_pair, per_value = (110, 24) if self.method == "paper" else (45, 10)
+        return per_pair * samples_before * samples_after + per_value * genes * (samples_before + samples_after)
+
     def profiles(self, values: np.ndarray) -> np.ndarray:
         return profiles(values, (self.method == "whitened" and self.components) or MOST_FACTORS)
 

@@ -6,6 +6,7 @@ from dgrn.transport.factors import MOST_FACTORS, inverse_spread, whiten
 
 _FOLDS = 8
 _ROUNDS = 5
+_MANY = 1000  # with more samples than this, each round is dear and the first learns most
 _SHARPNESS = 2.5  # of the soft pairing: the z-score at which a true pair starts to stand out
 _AGREEMENTS = np.linspace(0, 0.9, 10)  # a gene's possible correlations between a subject's two samples
 _SEPARATIONS = np.array([2.0, 3, 4, 6, 9])  # a true pair's possible mean z-scores
@@ -53,7 +54,7 @@ def _learn(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     z = _z_scores(x.T @ y)
     folds = [slice(start, None, _FOLDS) for start in range(min(_FOLDS, len(z)))]
-    for _ in range(_ROUNDS):
+    for _ in range(_ROUNDS if len(z) <= _MANY else 2):
         pairing = _soft_pairing(z)
         products = np.array([np.einsum("gs,gs->g", x[:, fold], y @ pairing[fold].T) for fold in folds])
         pairs = np.array([np.square(pairing[fold]).sum() for fold in folds])
@@ -102,7 +103,7 @@ def confidence(z: np.ndarray, rows: np.ndarray, columns: np.ndarray, rng: np.ran
     for mean, share in zip(_SEPARATIONS, shares[1:], strict=True):
         odds += _likelihood_ratio(z, mean) * (share / (alone * free))
     available = np.ones(z.shape)
-    for _ in range(20):
+    for _ in range(12):
         wanted = odds * _unclaimed(odds * available, axis=1)
         available = _unclaimed(wanted, axis=0)
     belief = (wanted * available)[rows, columns]

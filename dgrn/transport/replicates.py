@@ -14,6 +14,7 @@ from dgrn.transport.tiles import Tiles
 from dgrn.transport.top import top_entries
 
 _NULL, _BOOTSTRAP = 1, 2  # random streams
+_TOLERANCE = 0.05  # on a log score, which resampling moves by about 2
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Run:
         problem = replace(self.problem, before=before[regulators], after=after)
         tiles = Tiles(problem, self.device, room=0 if state else self.room)
         spread = in_process(tiles)
-        state = state or solve(tiles, spread)
+        state = state or solve(tiles, spread, tolerance=_TOLERANCE)
         plan = plan_of(tiles, state, spread)
         if self.direct:
             task = direct.regressions(plan, before, after, regulators, top, self.device)
