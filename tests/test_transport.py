@@ -77,6 +77,13 @@ def test_a_cluster_matches_pot(two_workers, shape, rows):
         check_against_pot(tiles, spread_over(pool, tiles))
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_gpus_launches_match_pot_when_a_cpu_runs_them(shape, monkeypatch):
+    monkeypatch.setattr(get_device("cpu"), "name", "gpu")
+    tiles = Tiles(make_problem(*shape))
+    check_against_pot(tiles, sinkhorn.in_process(tiles))
+
+
 def builder(tiles, share):
     return os.getpid(), tiles.built, len(share)
 

@@ -68,7 +68,7 @@ def gather(array: Array, index: Value) -> Value:
 
 
 def prefetch(array: Array, index: int) -> None:
-    """Hint that ``array[index]`` is read soon. The index may lie past the end."""
+    """Hint that ``load(array, index)`` comes soon. The index may lie past the end."""
 
 
 def add_at(array: Array, index: int, amount: Value) -> Value:

@@ -180,7 +180,8 @@ def _prefetch(context: Any, builder: Any, signature: Any, array: Any, index: Any
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT, INT, INT])
     address = builder.bitcast(_address(context, builder, signature, array, index), cgutils.voidptr_t)
     hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(hint, [address, INT(0), INT(2), INT(1)])  # a read of data, into the second-level cache
+    for line in range(0, 4 * LANES, 64):
+        builder.call(hint, [builder.gep(address, [INT(line)]), INT(0), INT(2), INT(1)])  # read, second-level cache, data
 
 
 def _add_at(context: Any, builder: Any, signature: Any, array: Any, index: Any, amount: Any) -> Any:

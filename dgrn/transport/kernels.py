@@ -20,12 +20,13 @@ from dgrn.device.lanes import (
     maximum,
     minimum,
     own,
+    prefetch,
     store,
     total,
 )
 
 LOG_FLOOR = -70.0  # entries this far below their row's largest are raised to it, clear of float32's underflow
-ROW_GROUP = 4
+ROW_GROUP, ROW_BLOCK, STRIP = 4, 256, 512
 
 
 def weakest_in_row(row: int, products: Array, row_scale: Array, column_scale: Array, weakest: Array) -> None:
@@ -60,56 +61,64 @@ def gibbs_row(
     peaks[row] = peak - sharpness
 
 
-def _row_weight(row: int, parts: Value, peaks: Array, mass: Array, slack: float, log_sums: Array) -> Value:
+def _update(row: int, parts: Value, peaks: Array, mass: Array, slack: float, log_sums: Array, u: Array) -> None:
     """Sinkhorn's update for one row: its new scaling, in the tile's units."""
     whole = total(parts)
     log_sum = log(whole) + peaks[row]
     log_sums[row] = log_sum
-    return mass[row] * exp(slack * log_sum) / whole
+    u[row] = mass[row] * exp(slack * log_sum) / whole
 
 
-def sweep_rows(
-    item: int,
-    rows: int,
-    tile: Array,
-    peaks: Array,
-    mass: Array,
-    slack: float,
-    weights: Array,
-    log_sums: Array,
-    column_sums: Array,
+def scale_rows(
+    group: int, tile: Array, peaks: Array, mass: Array, slack: float, v: Array, log_sums: Array, u: Array
 ) -> None:
-    """K v, the update of u, and K' u for ``rows`` rows, with one read of the tile from memory.
-
-    One loop sums a group of rows as it arrives and adds the previous group, still in cache, to the columns.
-    """
-    first = item * rows
-    stop = min(first + rows, i32(tile.shape[0]))
-    out = column_sums[item]
-    u0, u1, u2, u3 = f32(0), f32(0), f32(0), f32(0)
-    for column in range(0, i32(tile.shape[1]), LANES):
-        store(out, column, f32(0))
-    for row in range(first, stop + ROW_GROUP, ROW_GROUP):
-        ahead = min(row, stop - ROW_GROUP)
-        behind = max(row - ROW_GROUP, first)
-        s0, s1, s2, s3 = f32(0), f32(0), f32(0), f32(0)
-        for column in range(0, i32(tile.shape[1]), LANES):
-            v = load(weights, column)
-            s0 += load(tile[ahead], column) * v
-            s1 += load(tile[ahead + 1], column) * v
-            s2 += load(tile[ahead + 2], column) * v
-            s3 += load(tile[ahead + 3], column) * v
-            added = u0 * load(tile[behind], column) + u1 * load(tile[behind + 1], column)
-            added += u2 * load(tile[behind + 2], column) + u3 * load(tile[behind + 3], column)
-            store(out, column, load(out, column) + added)
-        u0 = _row_weight(ahead, s0, peaks, mass, slack, log_sums)
-        u1 = _row_weight(ahead + 1, s1, peaks, mass, slack, log_sums)
-        u2 = _row_weight(ahead + 2, s2, peaks, mass, slack, log_sums)
-        u3 = _row_weight(ahead + 3, s3, peaks, mass, slack, log_sums)
+    """K v and the update of u, for a group of rows."""
+    row, width = group * ROW_GROUP, i32(tile.shape[1])
+    s0, s1, s2, s3 = f32(0), f32(0), f32(0), f32(0)
+    for column in range(0, width, LANES):
+        prefetch(tile[row], 4 * width + 2 * column)
+        prefetch(tile[row], 4 * width + 2 * column + LANES)
+        weight = load(v, column)
+        s0 += load(tile[row], column) * weight
+        s1 += load(tile[row + 1], column) * weight
+        s2 += load(tile[row + 2], column) * weight
+        s3 += load(tile[row + 3], column) * weight
+    _update(row, s0, peaks, mass, slack, log_sums, u)
+    _update(row + 1, s1, peaks, mass, slack, log_sums, u)
+    _update(row + 2, s2, peaks, mass, slack, log_sums, u)
+    _update(row + 3, s3, peaks, mass, slack, log_sums, u)
 
 
-def select_in_row(
-    row: int,
+def _column_sums(tile: Array, u: Array, first: int, rows: int, column: int) -> Value:
+    """K' u over some rows, for ``LANES`` columns."""
+    sums = f32(0)
+    for k in range(rows):
+        sums += u[first + k] * load(tile[first + k], column)
+    return sums
+
+
+def sum_columns(item: int, tile: Array, u: Array, parts: Array) -> None:
+    """After ``scale_rows``, where there are thousands of warps to feed: a part for each block of rows."""
+    strips = i32(tile.shape[1]) // LANES
+    block, column = item // strips, item % strips * LANES
+    rows = min(ROW_BLOCK, i32(tile.shape[0]) - block * ROW_BLOCK)
+    store(parts[block], column, _column_sums(tile, u, block * ROW_BLOCK, rows, column))
+
+
+def sweep_in_cache(
+    group: int, tile: Array, peaks: Array, mass: Array, slack: float, v: Array, log_sums: Array, u: Array, sums: Array
+) -> None:
+    """Both steps at once, where groups run in turn: rows are read from memory once, while the next are fetched."""
+    scale_rows(group, tile, peaks, mass, slack, v, log_sums, u)
+    row, width = group * ROW_GROUP, i32(tile.shape[1])
+    for column in range(0, width, LANES):
+        prefetch(tile[row], 6 * width + 2 * column)
+        prefetch(tile[row], 6 * width + 2 * column + LANES)
+        store(sums, column, load(sums, column) + _column_sums(tile, u, row, ROW_GROUP, column))
+
+
+def select_entries(
+    item: int,
     tile: Array,
     offsets: Array,
     itself: Array,
@@ -120,10 +129,18 @@ def select_in_row(
     places: Array,
     log_scores: Array,
 ) -> None:
-    """Append (row, column) and log score of each entry that reaches ``least``. ``found`` counts past the room."""
+    """Append (row, column) and log score of a row strip's entries that reach ``least``. ``found`` counts them all."""
+    strips = (genes + STRIP - 1) // STRIP
+    row, first = item // strips, item % strips * STRIP
     line = tile[row]
     bar = exp(minimum(least - offsets[row], 80.0)) * f32(0.999)  # a cheap first test, before any logarithm
-    for column in range(0, i32(tile.shape[1]), LANES):
+    stop, highest = min(first + STRIP, genes), f32(0)
+    for column in range(first, stop, LANES):
+        prefetch(line, column + 2 * STRIP)
+        highest = maximum(highest, load(line, column) * load(weights, column))
+    if largest(highest) < bar:
+        return
+    for column in range(first, stop, LANES):
         entry = load(line, column) * load(weights, column)
         if largest(entry) >= bar:
             log_score = log(maximum(entry, 1.2e-38)) + offsets[row]

@@ -53,7 +53,7 @@ def plan_of(tiles: Tiles, state: State, spread: Spread) -> Plan:
 
 def marginals(problem: Problem, state: State) -> tuple[np.ndarray, np.ndarray]:
     """The plan's row and column sums, self-loops included. At the optimum they follow from the scalings."""
-    (log_a, log_b), ratio = problem.log_masses(), problem.reg / problem.relax
+    (log_a, log_b), ratio = problem.log_masses, problem.reg / problem.relax
     return np.exp(log_a - ratio * (state.log_u - log_a)), np.exp(log_b - ratio * (state.log_v - log_b))
 
 

@@ -1,6 +1,7 @@
 """The gene-level transport problem: equation 2 of the Double OT paper, with entropic regularisation."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,10 +35,11 @@ class Problem:
     def shape(self) -> tuple[int, int]:
         return len(self.before), len(self.after)
 
+    @cached_property
     def log_masses(self) -> tuple[np.ndarray, np.ndarray]:
         """log a and log b: each gene's mean expression."""
         if self.equal_mass:
             return np.zeros(len(self.before)), np.zeros(len(self.after))
-        a, b = self.before.mean(axis=1, dtype=float), self.after.mean(axis=1, dtype=float)
+        a, b = (np.einsum("ij->i", values, dtype=float) / values.shape[1] for values in (self.before, self.after))
         # A resample of the pairs can leave a gene all zero.
         return np.log(np.maximum(a, 1e-12 * a.max())), np.log(np.maximum(b, 1e-12 * b.max()))

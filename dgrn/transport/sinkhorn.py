@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dgrn.device.lanes import LANES
 from dgrn.errors import InputError, RunError
 from dgrn.transport import kernels
 from dgrn.transport.tiles import Gibbs, Tiles, weakest_correlation
@@ -45,15 +46,19 @@ def sweep(
 ) -> tuple[np.ndarray, np.ndarray]:
     """One pass over these tiles: the log of their row sums, and their part of the column sums."""
     device, xp = tiles.device, tiles.device.xp
-    row_mass, column_weights = tiles.pad(mass), tiles.pad(weights)
-    log_sums, columns = device.empty(len(row_mass)), xp.zeros(len(column_weights))
-    rows = tiles.rows if device.name == "cpu" else 2 * kernels.ROW_GROUP
-    parts = device.empty(-(-tiles.rows // rows), len(column_weights))
+    row_mass, v = tiles.pad(mass), tiles.pad(weights)
+    log_sums, u, columns = device.empty(len(row_mass)), device.empty(tiles.rows), xp.zeros(len(v))
     for span, values, peaks in tiles.visit(share, gibbs):
-        items = -(-len(values) // rows)
-        vectors = row_mass[span], slack, column_weights, log_sums[span], parts
-        device.launch(kernels.sweep_rows, items, rows, values, peaks, *vectors)
-        columns += parts[0] if items == 1 else xp.ones(items, np.float32) @ parts[:items]
+        groups, by_rows = len(values) // kernels.ROW_GROUP, (values, peaks, row_mass[span], slack, v, log_sums[span], u)
+        if device.name == "cpu":
+            sums = np.zeros(len(v), np.float32)
+            device.launch(kernels.sweep_in_cache, groups, *by_rows, sums)
+        else:
+            parts = device.empty(-(-len(values) // kernels.ROW_BLOCK), len(v))
+            device.launch(kernels.scale_rows, groups, *by_rows)
+            device.launch(kernels.sum_columns, parts.size // LANES, values, u, parts)
+            sums = xp.ones(len(parts), np.float32) @ parts
+        columns += sums
     mine = slice(share[0] * tiles.rows, min((share[-1] + 1) * tiles.rows, len(mass)))
     return device.get(log_sums[mine]), device.get(columns[: len(weights)])
 
@@ -111,7 +116,7 @@ def solve(
 ) -> State:
     """Iterate to convergence, or raise."""
     problem = tiles.problem
-    log_a, log_b = problem.log_masses()
+    log_a, log_b = problem.log_masses
     state = resume
     if state is None:
         span = 1 - min(spread("cost-range", weakest_correlation))

@@ -10,6 +10,8 @@ from dgrn.transport import kernels
 from dgrn.transport.sinkhorn import Spread, State
 from dgrn.transport.tiles import Gibbs, Tiles
 
+GPU_BATCH = 1 << 17  # a GPU sorts so many entries in the time that a launch takes
+
 
 class Entries(NamedTuple):
     places: Array  # (entries, 2) int32: row, column
@@ -38,19 +40,21 @@ def top_in_tiles(
     regulators, genes = tiles.problem.shape
     row_offsets, column_weights = tiles.pad(log_u), tiles.pad(weights)
     itself = device.put(tiles.problem.regulators, np.int32)
+    strips = -(-genes // kernels.STRIP)
+    growth = 1 if device.name == "cpu" else max(1, GPU_BATCH // top)
     parts: list[Entries] = []
     least, held, seen = -np.inf, 0, 0
     for span, values, peaks in tiles.visit(share, gibbs):
         offsets = row_offsets[span] + peaks
         start, stop = 0, min(span.stop, regulators) - span.start
         while start < stop:
-            rows = min(max(seen, top // genes + 1), stop - start)
-            room = min(rows * genes, 4 * top + genes)
+            rows = min(max(seen * growth, top * growth // genes + 1), stop - start)
+            room = min(rows * genes, 4 * growth * top + genes)
             while True:
                 found = xp.zeros(1, np.int32)
                 out = Entries(xp.empty((room, 2), np.int32), xp.empty(room, np.float32))
                 block = values[start:], offsets[start:], itself[span.start + start :]
-                device.launch(kernels.select_in_row, rows, *block, column_weights, genes, least, found, *out)
+                device.launch(kernels.select_entries, rows * strips, *block, column_weights, genes, least, found, *out)
                 count = int(found[0])
                 if count <= room:
                     break
