@@ -2,13 +2,6 @@
 
 import argparse
 
-_SHARED = (
-    *("layer", "worksheet", "gene_column", "ignore_columns", "decimal", "samples_in_rows", "sample_sheet"),
-    *("sum_by", "normalise", "min_mean", "min_detected", "most_variable"),
-)
-CONDITION_KEYWORDS = (*_SHARED, "condition", "compare", "subject")
-SERIES_KEYWORDS = (*_SHARED, "time", "experiment", "log_base")
-
 
 def add_condition_flags(parser: argparse.ArgumentParser) -> None:
     """Add the flags of `load_conditions`."""

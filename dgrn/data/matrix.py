@@ -90,7 +90,10 @@ class Matrix:
     def with_samples(self, at: np.ndarray) -> "Matrix":
         values = self.loaded().values
         annotations = None if self.annotations is None else self.annotations.iloc[at]
-        values = values[:, at] if isinstance(values, np.ndarray) else values.tocsc()[:, at]
+        if isinstance(values, np.ndarray):
+            values = values.take(at, axis=1) if values.flags.c_contiguous else values[:, at]
+        else:
+            values = values.tocsc()[:, at]
         return replace(self, values=values, samples=self.samples[at], annotations=annotations)
 
     def with_genes(self, at: np.ndarray) -> "Matrix":

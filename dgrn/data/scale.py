@@ -26,10 +26,7 @@ def whole_numbers(values: Any) -> bool:
     values = stored_values(values)
     if values.dtype.kind != "f":
         return True
-    for _, block in row_blocks(values):
-        if (np.rint(block) < block).any() or (np.rint(block) > block).any():
-            return False
-    return True
+    return not any(np.isfinite(block[np.rint(block) != block]).any() for _, block in row_blocks(values))
 
 
 class Scale(NamedTuple):
@@ -46,11 +43,13 @@ def measure_scale(values: Any, whole: bool) -> Scale:
     values = stored_values(values)
     if not values.size or (not whole and values.max() <= HIGH_IN_BOTH):
         return Scale(False, False, False, False)
+    if whole:
+        return Scale(True, False, False, bool(values.min() < 0))
     counts = np.zeros(3, np.int64)
     for _, block in row_blocks(values):
         counts += [np.count_nonzero(block > bound) for bound in (0, HIGH_IN_BOTH, HIGH_IN_ONE)]
     lower, higher = counts[1:] > HIGH_SHARE * counts[0]
-    return Scale(whole, bool(lower), bool(higher), bool(values.min() < 0))
+    return Scale(False, bool(lower), bool(higher), bool(values.min() < 0))
 
 
 def why_unlogged(scales: Sequence[Scale]) -> list[str | None]:
@@ -76,7 +75,8 @@ def per_million(values: Any, table: Matrix, samples: np.ndarray) -> np.ndarray:
     for _, block in row_blocks(values):
         if (block < 0).any():
             raise InputError(f"There are negative values in {table.label}, so it cannot be normalised as counts.")
-        totals += np.nansum(block, axis=0, dtype=np.float64)
+        sums = block.sum(axis=0, dtype=np.float64)
+        totals += np.nansum(block, axis=0, dtype=np.float64) if np.isnan(sums).any() else sums
     if not totals.all():
         raise InputError(
             f"There are samples without any counts in {table.label}: {few(samples[totals == 0])}. "

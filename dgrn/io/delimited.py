@@ -158,7 +158,8 @@ def _layout(rows: list[Row], delimiter: str, start: int, above: list[int], label
     named = max(at + 1 for at, cell in enumerate(header) if cell)
     usual = width[0][0] if width else len(header)
     names_last = len(header) == widest and text_share([row.cells[-1] for row in body]) > 0.5
-    if usual > named and widest == named + 1 and header[0] and not names_last and not GENE_HEADER.fullmatch(header[0]):
+    names_first = GENE_HEADER.fullmatch(header[0]) and not all(row.cells[0].isdecimal() for row in body)
+    if usual > named and widest == named + 1 and header[0] and not (names_last or names_first):
         header = ["", *header]  # R's write.table has no header cell for the row names
         named += 1
     header = padded(header, max(named, usual))
@@ -182,7 +183,9 @@ def _read_body(source: Source, head: list[str], layout: Layout, roles: Roles, op
         stream.read(sum(len(line.encode()) for line in head[: layout.skip]))
         return stream
 
-    aligned = delimiter == text.SPACES and any(re.search(r"\t|  |^ | \r?$", line) for line in head[layout.skip :])
+    # Arrow knows neither runs of spaces as one delimiter nor a space before an opening quotation mark.
+    odd = r"\t|  |^ | \r?$" if delimiter == text.SPACES else re.escape(delimiter) + ' +"'
+    aligned = any(" " in line and re.search(odd, line) for line in head[layout.skip :])
     with text.explained(label):
         table = None if aligned else _parse(body(), delimiter, width, numbers, decimal)
         if table is None and not aligned:

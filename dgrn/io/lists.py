@@ -58,7 +58,8 @@ def _listed(rows: pd.DataFrame) -> list[str]:
         return rows.to_numpy().ravel().tolist()
     column = _name_column(list(rows.iloc[0]))
     if column is None:
-        names = rows.iloc[:, 0]
+        numbered = rows.shape[1] > 1 and list(rows.iloc[:, 0]) == [str(n) for n in range(1, len(rows) + 1)]
+        names = rows.iloc[:, int(numbered)]
     else:
         short = rows.iloc[0, -1] == "" and rows.iloc[1, -1] != ""  # R has no header cell for its row numbers
         names = rows.iloc[1:, column + int(short)]

@@ -20,6 +20,8 @@ _MISSING = frozenset(MISSING)
 
 def text_share(cells: Sequence[str]) -> float:
     """The share of the cells with a value that do not even start like a number; 0 if none has a value."""
+    if "".join(cells).replace(".", "").isdecimal():
+        return 0
     present = [cell for cell in cells if cell not in _MISSING]
     return sum(not _NUMBER_LIKE.match(cell) for cell in present) / max(1, len(present))
 

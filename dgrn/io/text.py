@@ -149,12 +149,9 @@ def table_start(rows: list[Row]) -> int:
     width = Counter(len(row.cells) for row in reversed(body)).most_common(1)[0][0]
     for at, row in enumerate(rows):
         used = max((place + 1 for place, cell in enumerate(row.cells) if cell), default=0)
-        if (
-            not row.comment
-            and row.filled >= min(filled, filled // 2 + 1)
-            and filled - 1 <= len(row.cells)
-            and used <= width + 1
-        ):
+        corner = row.filled == used - 1 and not row.cells[0]  # a header may leave its first cell empty
+        full = row.filled + corner >= min(filled, filled // 2 + 1) and len(row.cells) >= filled - 1
+        if full and used <= width + 1 and not row.comment:
             return at
     return rows.index(body[0])
 
