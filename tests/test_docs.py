@@ -1,0 +1,44 @@
+"""The manual's examples run, a page at a time, in an empty folder; and its links lead somewhere."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def run_python(arguments, folder):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"PATH": path, "MPLBACKEND": "agg"}
+    done = subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_examples_run(page, tmp_path):
+    shell = "__import__('subprocess').run(['sh', '-ec', {!r}], check=True)"
+    script = "\n".join(code if language == "python" else shell.format(code) for language, code in examples(page))
+    run_python(["-c", script], tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert not [target for target in targets if not (page.parent / target).exists()]
+
+
+def test_the_time_course_example_beats_chance(tmp_path):
+    printed = run_python([ROOT / "examples" / "time_course.py"], tmp_path)
+    found, chance = map(float, re.search(r"AUPR ([\d.]+), chance ([\d.]+)", printed).groups())
+    assert found > 3 * chance
+    assert (tmp_path / "time-course" / "report.html").exists()
