@@ -73,7 +73,7 @@ def test_the_gastric_data_and_the_papers_simulation_pass_unchanged():
     paths = [files("ot_grn") / "data" / f"{kind}_data_source1.csv" for kind in ("normal", "tumor")]
     data = load_conditions(*paths, paired=True)
     for found, path in zip((data.before, data.after), paths, strict=True):
-        expected = pd.read_csv(path, index_col=0, float_precision="round_trip")
+        expected = pd.read_csv(path, index_col=0, dtype=str).astype(float)
         np.testing.assert_array_equal(found, expected.loc[data.genes, data.before_samples])
     assert data.before.shape == (6276, 43)
     np.random.seed(0)

@@ -188,7 +188,7 @@ def test_sources_without_names_are_refused(tmp_path):
     ],
 )
 def test_public_text_files(shared_data, name, options, skip):
-    expected = pd.read_csv(shared_data / name, sep="\t", index_col=0, float_precision="round_trip", **options)
+    expected = pd.read_csv(shared_data / name, sep="\t", index_col=0, dtype=str, **options)
     assert_table(read_matrix(shared_data / name), expected.iloc[:, skip:].rename(str))
 
 
@@ -219,7 +219,7 @@ def test_public_geo_series(shared_data):
 
 def test_public_time_courses(shared_data):
     path = shared_data / "dream4/insilico_size100_1_timeseries.tsv"
-    data, expected = load_time_courses(path), pd.read_csv(path, sep="\t", float_precision="round_trip")
+    data, expected = load_time_courses(path), pd.read_csv(path, sep="\t", dtype=str).astype(float)
     np.testing.assert_array_equal(np.hstack([each.values for each in data.experiments]), expected[data.genes].T)
     assert [list(each.times) for each in data.experiments] == [list(range(0, 1001, 50))] * 10
     data = load_time_courses(sorted((shared_data / "sos").glob("Exp*.txt")))

@@ -25,7 +25,7 @@ _DATE = (
 def few(names: Iterable[Any], limit: int = 4) -> str:
     """The first names, for a message."""
     first = [name if len(name) <= 40 else name[:37] + "..." for name in map(str, islice(names, limit + 1))]
-    return ", ".join(first[:limit]) + (", ..." if len(first) > limit else "")
+    return ", ".join(first[:limit]) + (" and others" if len(first) > limit else "")
 
 
 def plural(count: int, noun: str) -> str:

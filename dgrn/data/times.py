@@ -7,8 +7,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from dgrn.data.limits import MIN_TIMES
+from dgrn.data.limits import MAX_EXPERIMENTS, MIN_TIMES, check_limit
 from dgrn.data.matrix import Matrix
 from dgrn.data.names import few, plural
 from dgrn.data.options import SeriesOptions
@@ -105,7 +106,8 @@ def _times_in_rows(table: Matrix, column: str | None) -> bool:
         return False
     headed = table.corner == column or bool(TIME_HEADER.fullmatch(table.corner))
     if not _mostly_times(table.samples):
-        return headed or (not table.corner and look(table.samples) >= 0)
+        from_zero = any(time and not time[0] for time in map(_parse, table.genes))
+        return headed or (look(table.samples) > 0 and from_zero) or (not table.corner and look(table.samples) >= 0)
     # Numbers on both sides: the genes are numbered.
     if not headed:
         return False
@@ -122,12 +124,17 @@ def _times_in_rows(table: Matrix, column: str | None) -> bool:
 
 def _blocks(times: np.ndarray, breaks: Sequence[int]) -> list[np.ndarray]:
     """The rows of each experiment in the DREAM layout. One ends where time starts again."""
-    starts = [0]
-    for start, end in pairwise([*(at for at in breaks if 0 < at < len(times)), len(times)]):
-        so_far = times[starts[-1] : start]
-        if len(set(so_far)) >= MIN_TIMES and times[start:end].min() < so_far.max():
+    starts: list[int] = []
+    seen: set[float] = set()
+    latest = -np.inf
+    for start, end in pairwise([0, *(at for at in breaks if 0 < at < len(times)), len(times)]):
+        part = times[start:end].tolist()
+        if len(seen) >= MIN_TIMES and min(part) < latest:
             starts.append(start)
-    blocks = np.split(np.arange(len(times)), starts[1:])
+            seen, latest = set(), -np.inf
+        seen.update(part)
+        latest = max(latest, *part)
+    blocks = np.split(np.arange(len(times)), starts)
     if len(blocks) == 1:
         runs = np.split(blocks[0], np.flatnonzero(np.diff(times) < 0) + 1)
         if all(times[run[0]] == times[0] and len(set(times[run])) >= MIN_TIMES for run in runs):
@@ -162,11 +169,12 @@ def split_series(table: Matrix, options: SeriesOptions) -> list[Series]:
     used = np.flatnonzero(labels != "") if labels.any() else np.arange(len(labels))
     times, unit = parse_times(labels[used], table.label)
     if experiments is not None:
-        parts = {name: np.flatnonzero(experiments[used] == name) for name in sorted(set(experiments[used]))}
+        parts = dict(sorted(pd.Series(experiments[used]).groupby(experiments[used]).indices.items()))
     elif table.turned and annotation(table, "replicate", None) is None:
         parts = {f"#{number}": rows for number, rows in enumerate(_blocks(times, table.breaks), 1)}
     else:
         parts = {"": np.arange(len(times))}
+    check_limit(len(parts), MAX_EXPERIMENTS, "experiments", table.label)
     return [
         Series(
             replace(table.with_samples(used[at]), label=f"{table.label} {name}" if len(parts) > 1 else table.label),

@@ -82,9 +82,11 @@ def assign_roles(header: Sequence[str], first: Sequence[Sequence[str] | None], o
 def _name_column(header: Sequence[str], first: Sequence[Any], text: list[bool], label: str) -> int:
     """The first column, unless it is empty, numbers the rows, or is something else while another names the rows."""
     naming = [bool(GENE_HEADER.fullmatch(name) or TIME_HEADER.fullmatch(name)) for name in header]
-    if naming[0] or len(header) == 1:
+    if len(header) == 1:
         return 0
     cells = [cell for cell in first[0] or () if cell]
+    if naming[0]:
+        return int(header[0] == "id" and naming[1] and text[1] and cells[:2] in (["0", "1"], ["1", "2"]))  # GTEx
     if _UNNAMED.fullmatch(header[0]):
         if not all(cell.isdecimal() for cell in cells):
             return 0

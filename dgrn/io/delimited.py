@@ -26,7 +26,10 @@ from dgrn.io.text import Row, Source, padded
 
 BLOCK_BYTES = 1 << 24
 _COMMENT_LINE = re.compile(rb"\n(?:#(?!N/A|NAME|REF)|!)[^\r\n]*\r?(?=\n|$)")
-_NO_NAME = re.compile(r"(?i).*(gene|id|name|symbol|time|probe|sample|index|feature|hour|min|day).*|[tx]?")
+_LABEL = re.compile(
+    r"(?i)^[tx]?$|gene|probe|sample|feature|symbol|transcript|protein"
+    r"|(?<![a-z])(id|name|index|orf|locus|time|hour|min|day)s?(?![a-z0-9])|timepoint"
+)
 
 
 class Layout(NamedTuple):
@@ -141,10 +144,18 @@ def _looks_like_values(row: Row, below: list[Row]) -> bool:
     shapes = Counter(shape_of(other.cells[0]) for other in below)
     if re.search(r"\d", name) and shapes[shape_of(name)]:
         return True
-    if _NO_NAME.fullmatch(name):
+    if _LABEL.search(name):
         return False
-    distinct_whole = len(set(numbers)) == len(numbers) and all(number.is_integer() for number in numbers)
-    return numbers != sorted(numbers) and not (distinct_whole and any("." in "".join(r.cells[1:]) for r in below))
+    own, others = (
+        max(
+            (len(digits) for one in rows for digits in re.findall(r"[.,](\d*[1-9])", " ".join(one.cells[1:100]))),
+            default=0,
+        )
+        for rows in ([row], below)
+    )
+    rising = numbers == sorted(numbers)
+    serial = len(set(numbers)) == len(numbers) > 2 and not own
+    return not ((own < others and (rising or serial)) or (rising and serial and numbers[0] <= 1))
 
 
 def _layout(rows: list[Row], delimiter: str, start: int, above: list[int], label: str) -> Layout:
@@ -221,7 +232,10 @@ def _parse(stream: pa.NativeFile, delimiter: str, width: int, numbers: list[int]
 def _interrupted(table: pa.Table, header: list[str]) -> bool:
     """Whether some rows may be comments, repeat the header, or have quotation marks that Arrow did not see as such."""
     first = table.column(0).cast(pa.string())
-    if pc.any(pc.match_substring_regex(first, r'^\s*(#|!|//|%|")|\n')).as_py():
+    if pc.any(pc.match_substring_regex(first, r'^\s*(#|!|//|%|")')).as_py():
+        return True
+    texts = (column for column in table.columns if pa.types.is_string(column.type))
+    if any(pc.any(pc.match_substring_regex(column, r"[\r\n]")).as_py() for column in texts):
         return True
     at = 0 if header[0] else 1
     return pc.index(table.column(at).cast(pa.string()), header[at]).as_py() >= 0 and not header[at].isdigit()
@@ -236,7 +250,7 @@ def _regular(source: Source, layout: Layout, label: str) -> bytes:
     writer = csv.writer(out, delimiter="\t", lineterminator="\n")
     footer = None
     with text.explained(label):
-        for row in text.split_rows(text.read_lines(source, label), layout.delimiter):
+        for row in text.split_rows(text.read_lines(source, label), layout.delimiter, label):
             if row.line <= layout.skip or row.comment:
                 continue
             cells = row.cells

@@ -103,8 +103,11 @@ def read_head(source: Source, label: str) -> list[str]:
     return head
 
 
-def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
-    """Split lines into cells. A quoted cell may hold the delimiter or a line break; a comment is one line."""
+def split_rows(lines: Iterable[str], delimiter: str, label: str | None = None) -> Iterator[Row]:
+    """Split lines into cells. A quoted cell may hold the delimiter or a line break; a comment is one line.
+
+    With the file's `label`, a quotation mark that is left open, and so would swallow rows, is refused.
+    """
 
     def prepared() -> Iterator[str]:
         for line in lines:
@@ -114,8 +117,14 @@ def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
             yield line.replace("\t", " ").strip() if delimiter == SPACES else line
 
     reader = csv.reader(prepared(), delimiter=delimiter, skipinitialspace=True)
+    line = 0
     for cells in reader:
-        yield Row([cell.strip() for cell in cells], reader.line_num)
+        if label and reader.line_num > line + 1:
+            for cell in cells:
+                if ("\n" in cell or "\r" in cell) and (len(cells) == 1 or cell.count(delimiter) >= len(cells) - 1):
+                    raise InputError(f"A quotation mark on line {line + 1:,} of {label} is not closed. Remove it.")
+        line = reader.line_num
+        yield Row([cell.strip() for cell in cells], line)
 
 
 def find_delimiter(head: list[str]) -> str:
@@ -163,7 +172,7 @@ def read_rows(source: Source, label: str | None = None) -> Iterator[Row]:
     delimiter = find_delimiter(head)
     with explained(label):
         start = table_start(list(split_rows(head, delimiter)))
-        rows = islice(split_rows(read_lines(source, label), delimiter), start, None)
+        rows = islice(split_rows(read_lines(source, label), delimiter, label), start, None)
         yield from (row for row in rows if row.filled and not row.comment)
 
 
