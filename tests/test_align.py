@@ -50,6 +50,17 @@ def test_tiny_regularisation_is_refused_and_zero_is_exact():
     assert (pairs["before"] == pairs["after"]).all()
 
 
+def test_the_papers_alignment_converges_with_an_outlying_sample():
+    before, after = (table.to_numpy().copy() for table in dgrn.simulate_samples(300, 100, differential=0)[:2])
+    after[:3, 5] += 300
+    assert align(before, after, method="paper").after.tolist() == list(range(100))
+
+
+def test_the_papers_alignment_converges_with_subtypes_in_unequal_numbers():
+    before, after, _ = simulate_cohorts(common=0, subtype=2, processes=0, seed=100)
+    assert len(set(align(before.to_numpy(), after.to_numpy(), method="paper").after)) == 40
+
+
 @pytest.mark.parametrize("value", [np.nan, 0.5])
 def test_a_failed_or_unfinished_solve_is_an_error(monkeypatch, value):
     monkeypatch.setattr(ot.partial, "entropic_partial_wasserstein", lambda *_, **__: np.full((20, 20), value))

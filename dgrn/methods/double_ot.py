@@ -10,6 +10,7 @@ from dgrn.data.limits import MIN_SAMPLES
 from dgrn.data.types import Conditions
 from dgrn.io import load_conditions
 from dgrn.methods import checks, resampling
+from dgrn.methods.demand import transport_demand
 from dgrn.methods.gene_transport import transport_genes
 from dgrn.methods.pairing import check_alignment, pair_samples
 from dgrn.methods.plan_edges import check_edges_fit, direct_edges, edge_table, gene_table, mass_edges
@@ -84,7 +85,8 @@ def double_ot(
         "after": [data.genes, data.after_samples, data.after],
         "regulators": [data.regulators],
     }
-    return run_job("ot", parameters, inputs, data.notes, where, partial(_algorithm, data, parameters))
+    demand = partial(transport_demand, data, parameters)
+    return run_job("ot", parameters, inputs, data.notes, where, partial(_algorithm, data, parameters), demand)
 
 
 def _algorithm(data: Conditions, parameters: dict[str, Any], job: Job) -> Network:

@@ -52,7 +52,7 @@ def run_pipeline(config: str | Path, **options: Any) -> Network:
         if where.folder:
             folder = stack.enter_context(closing(RunFolder(where.folder, info, overwrite=where.overwrite)))
             if not folder.complete:
-                folder.write_info(info)
+                folder.begin(info)
         ot = double_ot(**file.ot, **stage("ot"))
         ode = ode_search(**file.ode, prior=ot, **stage("ode"))
         network = _merged(ot, ode, top, info)

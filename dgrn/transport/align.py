@@ -12,6 +12,7 @@ from dgrn.transport.kinship import confidence, excess, held_out_kinship, kinship
 
 METHODS = ("whitened", "paper")
 LEAST_EXCESS = 4.0  # standard deviations above unrelated cohorts, for a pairing to count as informative
+FAINT_EXCESS = 2.0  # below this there is no sign of common subjects at all
 LEAST_REG = 0.002  # below this, exp(-cost / reg) and POT's corrections to it leave the range of float64
 FEASIBLE = 0.02  # how far a sample's mass may exceed 1 in an entropic plan that is then rounded to pairs
 
@@ -51,15 +52,15 @@ class Aligner:
         return profiles(values, (self.method == "whitened" and self.components) or MOST_FACTORS)
 
     def pair(
-        self, before: np.ndarray, after: np.ndarray, informative: bool, known: list[np.ndarray] | None = None
+        self, before: np.ndarray, after: np.ndarray, standing: float, known: list[np.ndarray] | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Column indices of the pairs. ``known`` is both conditions' profiles, if they are at hand."""
+        """Column indices of the pairs. ``standing`` is the cohorts' ``excess``; ``known``, their profiles if at hand."""
         budget = self.budget or min(before.shape[1], after.shape[1])
         if self.method == "paper":
             cost = _cosine_cost(before, after, self.components)
             return match(-_entropic_plan(cost, budget, self.reg) if self.reg else cost, budget)
         cost = -kinship(*(known or map(self.profiles, (before, after))))
-        if not informative:
+        if standing < FAINT_EXCESS:
             # With no subjects to find, pair like with like: the same subtype or cell type.
             first, second = shared_coordinates(before, after)
             cost += np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1) - 2 * first @ second.T
@@ -95,7 +96,7 @@ def align(
     evidence = held_out_kinship(*known)
     standing = excess(evidence, rng)
     related = standing >= LEAST_EXCESS
-    rows, columns = aligner.pair(before, after, related, known)
+    rows, columns = aligner.pair(before, after, standing, known)
     del known
     sure = confidence(evidence, rows, columns, rng) if related else np.zeros(len(rows))
     # The paper's cost can miss the pairs that the evidence shows to be there.
@@ -135,10 +136,16 @@ def _entropic_plan(cost: np.ndarray, budget: int, reg: float) -> np.ndarray:
     """POT's entropic partial transport, with the paper's 1,000 iterations and more if those do not suffice."""
     from ot.partial import entropic_partial_wasserstein
 
+    # Where every sample of a side must be paired, a constant off each one's costs leaves the plan as it is.
+    # Without that, an outlying sample takes tens of thousands of iterations to get its mass.
+    for axis in (1, 0):
+        if budget == cost.shape[1 - axis]:
+            cost = cost - cost.min(axis=axis, keepdims=True)
     masses = np.ones(cost.shape[0]), np.ones(cost.shape[1])
-    for iterations in (1000, 30_000):
+    # POT stops when the plan barely moves, which it can do long before it is feasible.
+    for iterations, still in ((1000, 1e-9), (5000, 0.0), (50_000, 0.0)):
         with warnings.catch_warnings(action="ignore"):
-            plan = entropic_partial_wasserstein(*masses, cost, reg, m=budget, numItermax=iterations, stopThr=1e-9)
+            plan = entropic_partial_wasserstein(*masses, cost, reg, m=budget, numItermax=iterations, stopThr=still)
         if np.concatenate([plan.sum(axis=0), plan.sum(axis=1)]).max() <= 1 + FEASIBLE:
             return plan
     raise RunError(

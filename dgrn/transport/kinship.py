@@ -9,7 +9,7 @@ _ROUNDS = 5
 _MANY = 1000  # with more samples than this, each round is dear and the first learns most
 _SHARPNESS = 2.5  # of the soft pairing: the z-score at which a true pair starts to stand out
 _AGREEMENTS = np.linspace(0, 0.9, 10)  # a gene's possible correlations between a subject's two samples
-_SEPARATIONS = np.array([2.0, 3, 4, 6, 9])  # a true pair's possible mean z-scores
+_SEPARATIONS = (3.5, 5.0, 7.0, 10.0)  # a true pair's possible mean z-scores; at less it looks like a chance pair
 _TESTED = 256  # samples of one condition that suffice to judge a whole cohort
 
 

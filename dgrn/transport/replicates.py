@@ -35,7 +35,7 @@ class Run:
         """Column indices that pair these data as the run's were paired."""
         if self.alignment is None:
             return np.arange(before.shape[1]), np.arange(after.shape[1])
-        return self.alignment.aligner.pair(before, after, self.alignment.informative)
+        return self.alignment.aligner.pair(before, after, self.alignment.excess)
 
     def edges(
         self, before: np.ndarray, after: np.ndarray, top: int, state: State | None = None
