@@ -128,7 +128,7 @@ def gather(values: Any, rows: np.ndarray, columns: np.ndarray) -> Any:
         chosen = values.tocsr()[rows][:, columns].astype(float_type(values), copy=False)
         chosen.sum_duplicates()
         return chosen
-    out = np.empty((len(rows), len(columns)), float_type(values))
+    out: np.ndarray = np.empty((len(rows), len(columns)), float_type(values))
     in_order = np.array_equal(columns, np.arange(values.shape[1]))
     if values.strides[1] <= values.strides[0]:
         for part, block in row_blocks(out):

@@ -42,7 +42,7 @@ def as_text(value: Any) -> str:
         return "_".join(map(as_text, value))
     if value is None or pd.isna(value) is True:
         return ""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e15:
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e15:
         return str(int(value))
     return str(value)
 

@@ -56,7 +56,8 @@ def assign_roles(header: Sequence[str], first: Sequence[Sequence[str] | None], o
     names = (
         _name_column(header, first, text, label) if options.gene_column is None else header.index(options.gene_column)
     )
-    annotations, values = [], []
+    annotations: list[int] = []
+    values: list[int] = []
     for at, name in enumerate(header):
         if at == names:
             continue

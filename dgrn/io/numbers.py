@@ -32,7 +32,10 @@ def _any(cells: pa.Array, pattern: str) -> str | None:
 
 
 def find_decimal(cells: pa.Array, label: str, delimiter: str) -> str | None:
-    """The decimal mark that the cells prove; None if they have no mark. Refuses where 1,234 could be either."""
+    """The decimal mark that the cells prove; None if they have no mark. Refuses where 1,234 could be either.
+
+    `delimiter` is the file's: between commas, a point is taken for the decimal mark unless the cells say otherwise.
+    """
     proof = {}
     for mark, other in ((".", ","), (",", ".")):
         decimal = rf"^[-+]?(0?|\d{{4,}})[{mark}]\d|^[-+]?\d+[{mark}](\d\d?|\d{{4,}}|\d+[eE].*)$"

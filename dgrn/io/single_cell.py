@@ -103,7 +103,7 @@ def read_loom(file: Any, label: str, options: Reading) -> Matrix:
     samples = _loom_names(cells, (*_LOOM_CELLS, "colnames"), "cell")
     if samples is None:
         samples = [f"{label} cell {number}" for number in range(1, values.shape[1] + 1)]
-    check_shape(*values.shape, label)
+    check_shape(values.shape[0], values.shape[1], label)
     if values.shape != (len(names), len(samples)):
         raise InputError(f"{label} has a {values.shape} matrix but names {len(names)} genes and {len(samples)} cells.")
     stored = Stored(values, False, 1, values.size)

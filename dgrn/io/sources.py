@@ -61,7 +61,7 @@ def read_source(source: Any, label: str, options: Reading) -> Matrix:
     if not (len(table.genes) and len(table.samples)):
         raise InputError(f"There are no values in {label}.")
     if not table.oriented:  # it may yet be turned
-        check_shape(*sorted(table.values.shape), label)
+        check_shape(min(table.values.shape), max(table.values.shape), label)
     return table
 
 

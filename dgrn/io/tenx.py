@@ -55,7 +55,7 @@ def read_tenx_h5(file: Any, label: str, options: Reading) -> Matrix:
     if options.layer not in groups and (len(groups) > 1 or options.layer is not None):
         raise InputError(f"Choose the matrix of {label} with --layer, from {few(groups, 20)}.")
     group = groups[options.layer or next(iter(groups))]
-    check_shape(*map(int, group["shape"][:]), label)
+    check_shape(int(group["shape"][0]), int(group["shape"][1]), label)
     if "features" in group:
         places = {name: f"features/{name}" for name in ("id", "name", "feature_type")}
     else:
