@@ -1,13 +1,18 @@
 """The command line: arguments in, calls out. Nothing heavy is imported until a command runs."""
 
 import argparse
+import gc
+import os
+import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from dgrn._version import __version__
 from dgrn.cli import inference, results, synthetic
 from dgrn.cli.console import logging_to_stderr
 from dgrn.errors import DgrnError, InputError
+from dgrn.runtime.stopping import stopping_cleanly
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -20,15 +25,25 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit status 2 is a refusal, and 1 a run that could not finish."""
+    """Exit status 2 is a refusal, and 1 a run that could not finish. Without ``argv``, the process is dgrn's own."""
     keywords = vars(build_parser().parse_args(argv))
+    if argv is None:
+        # The libraries' objects all live to the end, and the collector would walk them again and again as they load.
+        gc.set_threshold(200_000, 20, 20)
     try:
-        with logging_to_stderr():
+        with stopping_cleanly(), logging_to_stderr():
             keywords.pop("command")(**keywords)
     except (DgrnError, OSError) as error:
         print(f"dgrn: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
-        print("dgrn: stopped. The same command resumes the run.", file=sys.stderr)
-        return 130
+    except KeyboardInterrupt as stop:
+        with suppress(OSError):  # the terminal may be what has gone
+            print("dgrn: stopped. The same command resumes the run.", file=sys.stderr, flush=True)
+        status = 128 + getattr(stop, "number", signal.SIGINT)
+        if argv is None:
+            os._exit(status)  # all is cancelled and saved, and Python would wait for the tasks in its threads
+        return status
+    finally:
+        if argv is None:
+            gc.freeze()  # nor need it walk them on the way out
     return 0

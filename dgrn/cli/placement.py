@@ -10,7 +10,9 @@ def add_placement_flags(parser: argparse.ArgumentParser) -> None:
     add("--workers", type=int, metavar="N", help="CPU cores or GPUs to use (default: all that are allocated)")
     add("--memory", metavar="SIZE", help="memory in all, such as 4GB (default: what is available)")
     add("--scheduler", metavar="ADDRESS", help="join this running Dask cluster")
-    add("--cluster", metavar="FILE", help="start workers through the batch system that this file describes")
+    add("--cluster", metavar="FILE", help="submit the worker jobs that this file describes; or 'allocation', in Slurm")
+    add("--dashboard", metavar="[HOST:]PORT", help="where the dashboard listens (default: 127.0.0.1, a free port)")
+    add("--performance-report", metavar="FILE.html", help="save Dask's performance report")
     add("--dry-run", action="store_true", help="print the tiles, memory, disk and time needed, and stop")
     add("--overwrite", action="store_true", help="replace the run that the folder holds")
 

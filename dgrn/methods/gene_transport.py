@@ -1,18 +1,23 @@
 """Step 7 of Double OT on a job's workers: the gene-level transport, checkpointed after every pass."""
 
 import math
+import time
 
 import numpy as np
 
+from dgrn.device import get_device
 from dgrn.errors import RunError
-from dgrn.runtime.cost_store import WRITERS, ZarrCost
+from dgrn.runtime.cost_store import WRITERS, ZarrCost, missing_chunks
 from dgrn.runtime.folder import Arrays
 from dgrn.runtime.job import Job
-from dgrn.runtime.progress import Progress
+from dgrn.runtime.progress import LEADING, Progress
 from dgrn.transport import sinkhorn
+from dgrn.transport.plan import Plan
 from dgrn.transport.problem import Problem
+from dgrn.transport.ranks import rank_genes
 from dgrn.transport.sinkhorn import State
 from dgrn.transport.tiles import Gibbs, Tiles, chunk_rows, finish_store, tile_rows
+from dgrn.transport.top import final_tiles, top_entries
 
 
 def _to_arrays(state: State) -> Arrays:
@@ -34,11 +39,25 @@ def _expected_passes(state: State) -> int:
     return len(changes) + max(1, math.ceil(math.log(sinkhorn.TOLERANCE / changes[-1], rate)))
 
 
+def _show_leading(job: Job, tiles: Tiles, state: State) -> None:
+    """Put the best edges under the present scalings on the dashboard."""
+    if final_tiles(state)[0].version != state.gibbs.version:
+        return  # ranking would rebuild the tiles that the iteration is using
+    problem, cpu = tiles.problem, get_device("cpu")
+    rows, columns = top_entries(tiles, state, job.spread(tiles, tiles.count), LEADING)
+    before, after = rank_genes(problem.before[rows], cpu), rank_genes(problem.after[columns], cpu)
+    plan = Plan(*before, *after, state.log_u[rows], state.log_v[columns], state.gibbs.sharpness)
+    score, r = plan.entries(np.arange(len(rows)), np.arange(len(rows)))
+    edges = {"regulator": problem.regulators[rows], "target": columns, "score": score, "sign": np.sign(r).astype(int)}
+    job.board.lead(edges, replace=True)
+
+
 def transport_genes(job: Job, problem: Problem, *, store_cost: bool) -> tuple[Tiles, State]:
     """Solve the problem. Its tiles stay on the workers for as long as the job spreads work over them."""
     store = None
     if job.path and store_cost:
-        store = ZarrCost(job.path / "cost.zarr", problem.shape, chunk_rows(problem.shape), WRITERS[job.device])
+        layout = problem.shape, chunk_rows(problem.shape)
+        store = ZarrCost(job.path / "cost.zarr", *layout, WRITERS[job.device], job.identity)
         store.create()
     rows = tile_rows(problem.shape, job.device, job.pool.slots)
     tiles = Tiles(problem, job.device, rows=rows, room=job.room, store=store)
@@ -46,11 +65,19 @@ def transport_genes(job: Job, problem: Problem, *, store_cost: bool) -> tuple[Ti
 
     saved = job.load("sinkhorn")
     resume = _from_arrays(saved) if saved else None
-    progress = Progress("sinkhorn", "passes", 1, len(resume.changes) if resume else 0)
+    progress = Progress(job.board, "sinkhorn", "passes", 1, len(resume.changes) if resume else 0)
+    job.board.errors = resume.changes if resume else []
+    next_look = 0.0
 
     def after_pass(state: State) -> None:
+        nonlocal next_look
         job.save("sinkhorn", _to_arrays(state))
+        job.board.errors = state.changes
         progress.advance(total=_expected_passes(state), detail=f"error {state.changes[-1]:.1e}")
+        # A look costs a pass, so it is taken only while the page is open, and in a fifth of the time at most.
+        if job.board.watched and not state.converged and (start := time.monotonic()) > next_look:
+            _show_leading(job, tiles, state)
+            next_look = start + 5 * (time.monotonic() - start)
 
     with job.stage("sinkhorn"):
         state = sinkhorn.solve(tiles, spread, resume, after_pass)
@@ -58,10 +85,11 @@ def transport_genes(job: Job, problem: Problem, *, store_cost: bool) -> tuple[Ti
 
     if store:
         with job.stage("cost.zarr"):
-            for _ in range(2):  # a second round redoes the writes that a lost worker left unfinished
+            for _ in range(3):  # a later round redoes the writes that a lost worker left unfinished
                 spread("store-cost", finish_store, state.gibbs.span)
-                if not store.missing():
+                if not (missing := missing_chunks(store.path)):
                     break
             else:
-                raise RunError(f"{store.path} lacks {store.missing()} chunks. Do the workers share its file system?")
+                raise RunError(f"{store.path} lacks {missing} chunks. Do the workers share its file system?")
+            store.tidy()
     return tiles, state

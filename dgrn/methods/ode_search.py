@@ -11,6 +11,7 @@ from dgrn.errors import InputError
 from dgrn.io import load_time_courses
 from dgrn.kinetics.paper.frequencies import COMBINATIONS
 from dgrn.methods import checks
+from dgrn.methods.demand import search_demand
 from dgrn.methods.paper_search import paper_search
 from dgrn.methods.prior import load_prior
 from dgrn.methods.results import left_out_table, named_table
@@ -87,7 +88,9 @@ def ode_search(
         weights, note = load_prior(prior, data.genes)
         keywords["prior"], inputs["prior"] = weights, [weights.data, weights.indices, weights.indptr]
         notes.append(note)
-    return run_job("ode", {"search": search} | parameters, inputs, notes, where, partial(_run, data, search, keywords))
+    run = partial(_run, data, search)
+    demand = partial(search_demand, data, keywords, run)
+    return run_job("ode", {"search": search} | parameters, inputs, notes, where, partial(run, keywords), demand)
 
 
 def _run(data: TimeCourses, search: str, keywords: dict[str, Any], job: Job) -> Network:

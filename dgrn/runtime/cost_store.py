@@ -1,6 +1,12 @@
-"""cost.zarr: each worker writes the chunks of the tiles it builds, in the background."""
+"""cost.zarr: each worker writes the chunks of the tiles it builds.
 
+The array has no codec (costs are noise to a compressor, which saves 8%), so by the Zarr 3 specification a chunk is its
+rows' bytes. Writing them as they are takes a tenth of the CPU time that zarr-python does, and no copy of the chunk.
+"""
+
+import json
 import threading
+import uuid
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -9,65 +15,87 @@ from typing import Any
 import numpy as np
 
 from dgrn.errors import RunError
+from dgrn.io.write import replacing, sync
 
-WRITERS = {"cpu": 1, "gpu": 4}  # a GPU makes chunks far faster than one thread writes them
+# Background writers. A CPU task writes its own chunks; a GPU makes them far faster than one thread writes them.
+WRITERS = {"cpu": 0, "gpu": 4}
+
+
+def missing_chunks(path: Path) -> int:
+    """How many chunks of the array at this path are absent or cut short; 1 if its description is unreadable."""
+    try:
+        described = json.loads((path / "zarr.json").read_bytes())
+        rows = described["chunk_grid"]["configuration"]["chunk_shape"][0]
+        store = ZarrCost(path, described["shape"], rows, 0, "")
+    except (OSError, ValueError, KeyError):
+        return 1
+    return sum(not store.has(start) for start in range(0, store.shape[0], rows))
 
 
 class ZarrCost:
-    """A chunked float32 array of whole rows. It has no codec: costs are noise to a compressor, which saves 8%."""
+    """A chunked float32 array of whole rows. ``run`` identifies the data and parameters that it belongs to."""
 
-    def __init__(self, path: Path, shape: tuple[int, int], rows: int, writers: int) -> None:
-        self.path, self.shape, self.rows, self.writers = path, shape, min(rows, shape[0]), writers
+    def __init__(self, path: Path, shape: tuple[int, int], rows: int, writers: int, run: str) -> None:
+        self.path, self.shape, self.rows, self.writers, self.run = path, shape, min(rows, shape[0]), writers, run
         self._lock = threading.Lock()
-        self._array: Any = None
-        self._pool = ThreadPoolExecutor(writers, "dgrn-zarr")
+        self._pool = ThreadPoolExecutor(max(writers, 1), "dgrn-zarr")
         self._queue: deque[Future[None]] = deque()
         self._queued: set[int] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ZarrCost, (self.path, self.shape, self.rows, self.writers)
+        return ZarrCost, (self.path, self.shape, self.rows, self.writers, self.run)
 
     def create(self) -> None:
-        """Describe the array, unless an earlier attempt at this run has."""
-        import zarr
+        """Describe the array. Chunks from an earlier attempt at this run stay; its half-written files go."""
+        description = {
+            "zarr_format": 3,
+            "node_type": "array",
+            "shape": self.shape,
+            "data_type": "float32",
+            "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": (self.rows, self.shape[1])}},
+            "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
+            "fill_value": "NaN",
+            "codecs": [{"name": "bytes", "configuration": {"endian": "little"}}],
+            "dimension_names": ("regulator", "target"),
+            "attributes": {"run": self.run},
+        }
+        (self.path / "c").mkdir(parents=True, exist_ok=True)
+        with replacing(self.path / "zarr.json") as partial:
+            partial.write_text(json.dumps(description, indent=2) + "\n")
+            sync(partial)
+        self.tidy()
 
-        if not (self.path / "zarr.json").exists():
-            zarr.create_array(
-                str(self.path),
-                shape=self.shape,
-                chunks=(self.rows, self.shape[1]),
-                dtype="float32",
-                compressors=None,
-                fill_value=np.nan,
-                dimension_names=("regulator", "target"),
-                overwrite=True,
-            )
+    def tidy(self) -> None:
+        """Remove what killed workers left."""
+        for partial in self.path.glob("c/*.partial"):
+            partial.unlink(missing_ok=True)
 
-    def _whole(self, start: int) -> bool:
-        chunk = self.path / "c" / str(start // self.rows) / "0"
-        return chunk.exists() and chunk.stat().st_size == 4 * self.rows * self.shape[1]
+    def _chunk(self, start: int) -> Path:
+        return self.path / "c" / str(start // self.rows) / "0"
 
     def has(self, start: int) -> bool:
-        return start in self._queued or self._whole(start)
-
-    def missing(self) -> int:
-        """How many chunks are absent or cut short."""
-        return sum(not self._whole(start) for start in range(0, self.shape[0], self.rows))
+        chunk = self._chunk(start)
+        return start in self._queued or (chunk.exists() and chunk.stat().st_size == 4 * self.rows * self.shape[1])
 
     def _put(self, start: int, cost: np.ndarray) -> None:
+        chunk, partial = self._chunk(start), self.path / "c" / f"{uuid.uuid4().hex}.partial"
         try:
-            if self._array is None:
-                import zarr
-
-                self._array = zarr.open_array(str(self.path), mode="r+").with_config({"write_empty_chunks": True})
-            (self.path / "c" / str(start // self.rows) / "0").unlink(missing_ok=True)  # Zarr would read a short one
-            self._array[start : start + len(cost)] = cost
+            with partial.open("wb", buffering=1 << 20) as file:
+                file.writelines(cost.astype("<f4", copy=False))  # a row at a time: rows are padded in memory
+                file.truncate(4 * self.rows * self.shape[1])  # the last chunk is stored at full size too
+            # A task of a stopped run can outlive it on a shared cluster, and must not write into its successor.
+            if self.run in (self.path / "zarr.json").read_text():
+                chunk.parent.mkdir(exist_ok=True)
+                partial.replace(chunk)
         except FileNotFoundError as error:
             raise RunError(f"A worker cannot see {self.path}. Use a shared folder, or --no-store-cost.") from error
         finally:
+            partial.unlink(missing_ok=True)
             self._queued.discard(start)
 
     def write(self, start: int, cost: np.ndarray) -> None:
+        if not self.writers:
+            return self._put(start, cost)
         with self._lock:
             self._queued.add(start)
             self._queue.append(self._pool.submit(self._put, start, cost))

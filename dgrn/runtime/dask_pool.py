@@ -1,21 +1,27 @@
-"""The pool on a Dask cluster. Shared data travels once to each worker, and never in the task graph."""
+"""The pool on a Dask cluster. Shared data travels once to each worker, and never in the task graph.
 
+The pool places each task itself, on a worker that holds the shared data, and submits it again if that worker goes.
+"""
+
+import asyncio
 import queue
-import time
 import uuid
 import weakref
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from distributed import Client, Future, KilledWorker
+from distributed import Future, KilledWorker
 
 from dgrn.device import get_device
-from dgrn.errors import RunError
+from dgrn.errors import DgrnError, RunError
 from dgrn.runtime.pools import Task, shares
-from dgrn.runtime.progress import duration, log
+from dgrn.runtime.roster import POLL, Roster
 
-ATTEMPTS = 5  # at one stage, after every worker that held its shared data was lost
+ATTEMPTS = 5  # at one task
 _RESIDENTS: weakref.WeakValueDictionary[str, "Resident"] = weakref.WeakValueDictionary()
 
 
@@ -33,111 +39,146 @@ def _settle(token: str, payload: Any) -> Resident:
     return _RESIDENTS.setdefault(token, Resident(token, payload))
 
 
-def _hold(resident: Resident) -> Resident:
+def _hold(device: str, resident: Resident) -> Resident:
+    get_device(device)  # a GPU worker that joined late passes its self-test here, before its first work
     return resident
 
 
-def _run(device: str, function: Task, resident: Resident, *arguments: Any) -> Any:
-    get_device(device)  # a GPU worker that joined late passes its self-test here, before its first work
-    return function(resident.payload, *arguments)
+def _run(function: Task, arguments: tuple[Any, ...], resident: Resident) -> tuple[Any, Exception | None]:
+    try:
+        return function(resident.payload, *arguments), None
+    except (DgrnError, OSError, MemoryError) as error:  # for the user to read once, and not in every worker's log
+        return None, error.with_traceback(None)
+
+
+async def _release_gpu(token: str) -> None:
+    """Run on a worker: CuPy's pool would keep the tiles' memory from the cluster's other users."""
+    for _ in range(100):
+        if token not in _RESIDENTS:
+            break
+        await asyncio.sleep(0.005)
+    get_device("gpu").release()
+
+
+async def _fetch(future: Future, index: int, done: queue.SimpleQueue[Any]) -> None:
+    """On the client's loop. A result can be lost even after its task has finished, so no thread blocks on one."""
+    try:
+        result, error = await future
+    except BaseException as failure:
+        result, error = None, failure
+    done.put((future, index, result, error))
 
 
 class DaskPool:
     """Uses whichever workers the cluster has at each moment. It never closes the client."""
 
-    def __init__(self, client: Client, device: str, patience: float) -> None:
-        """``patience`` is how many seconds the cluster may be without workers."""
-        self.client, self.device, self.patience = client, device, patience
+    def __init__(self, roster: Roster) -> None:
+        self.roster, self.client = roster, roster.client
         self._resident: Resident | None = None
         self._scattered: Future | None = None
         self._held: dict[str, Future] = {}
-        self._running: dict[Future, int] = {}
+        self._running: dict[int, tuple[Future, str]] = {}
 
     @property
     def slots(self) -> int:
-        return sum(self.threads().values())
-
-    def threads(self) -> dict[str, int]:
-        """Each worker's threads, once there is a worker."""
-        start = time.monotonic()
-        while not (threads := self.client.nthreads()):
-            waited = time.monotonic() - start
-            if waited > self.patience:
-                raise RunError(f"The cluster has had no worker for {duration(waited)}. The same command resumes.")
-            log.info("Waiting for workers: %s so far.", duration(waited), extra={"transient": True})
-            time.sleep(0.2)
-        return dict(sorted(threads.items()))
-
-    def _share(self, shared: Any) -> Future:
-        if self._resident is None or self._resident.payload is not shared:
-            self._resident, self._scattered = _settle(uuid.uuid4().hex, shared), None
-        if self._scattered is None or self._scattered.status != "finished":
-            self.threads()
-            key = f"inputs-{uuid.uuid4().hex}"
-            self._scattered, self._held = self.client.scatter({key: self._resident})[key], {}
-        return self._scattered
-
-    def _finished(self) -> Iterator[tuple[int, Any]]:
-        """The running tasks' results as they come, less those whose shared data was lost."""
-        done: queue.SimpleQueue[Future] = queue.SimpleQueue()
-        for future in list(self._running):
-            future.add_done_callback(done.put)
-        while self._running:
-            try:
-                future = done.get(timeout=2)
-            except queue.Empty:
-                self.threads()
-                continue
-            index = self._running.pop(future)
-            try:
-                result = future.result()
-            except KilledWorker as error:
-                raise RunError(f"Workers keep dying on {future.key[0]}; they may be out of memory.") from error
-            except BaseException:
-                if not future.cancelled():
-                    raise
-            else:
-                yield index, result
-            finally:
-                future.release()
+        return sum(self.roster.slots().values())
 
     def map(self, name: str, function: Task, shared: Any, items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
-        left, run = dict(enumerate(items)), partial(_run, self.device, function)
-        attempts = self._attempts(name, shared)
-        while left:
-            inputs, stem = next(attempts)
-            futures = self.client.map(run, [inputs] * len(left), list(left.values()), key=[(stem, k) for k in left])
-            self._running = dict(zip(futures, left, strict=True))
-            for index, result in self._finished():
-                del left[index]
-                yield index, result
+        return self._execute(name, function, shared, [(item,) for item in items], [])
 
     def spread(self, name: str, function: Task, shared: Any, count: int, *arguments: Any) -> list[Any]:
-        run, attempts = partial(_run, self.device, function), self._attempts(name, shared)
-        while True:
-            (inputs, stem), threads = next(attempts), self.threads()
-            self._held = {worker: self._held.get(worker) or self._hold_on(worker, inputs) for worker in threads}
-            slots = [worker for worker, n in threads.items() for _ in range(n if self.device == "cpu" else 1)]
-            work = [(worker, share) for worker, share in zip(slots, shares(count, len(slots)), strict=True) if share]
-            for index, (worker, share) in enumerate(work):
-                place = {"key": (stem, index), "workers": [worker], "allow_other_workers": True}
-                self._running[self.client.submit(run, self._held[worker], share, *arguments, **place)] = index
-            results = dict(self._finished())
-            if len(results) == len(work):
-                return [results[index] for index in range(len(work))]
+        slots = self.roster.slots()
+        # Taking each worker's first slot first keeps memory even when there are fewer tiles than slots.
+        used = sorted([(k, worker) for worker, n in slots.items() for k in range(n)])[:count]
+        homes = sorted(worker for _, worker in used)
+        tasks = [(share, *arguments) for share in shares(count, len(homes))]
+        results = dict(self._execute(name, function, shared, tasks, homes))
+        return [results[index] for index in range(len(tasks))]
 
-    def _hold_on(self, worker: str, inputs: Future) -> Future:
+    def _execute(
+        self, name: str, function: Task, shared: Any, tasks: list[tuple[Any, ...]], homes: list[str]
+    ) -> Iterator[tuple[int, Any]]:
+        """Results as they come. A task goes to its home, if it has one that is still there, or else to a free slot."""
+        if self._resident is None or self._resident.payload is not shared:
+            self._forget()
+            self._resident = _settle(uuid.uuid4().hex, shared)
+        stem, waiting, running = f"{name}-{uuid.uuid4().hex}", deque(range(len(tasks))), self._running
+        done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        attempts, load, slots = Counter[int](), Counter[str](), dict[str, int]()
+
+        def take_back(index: int) -> None:
+            future, worker = running.pop(index)
+            load[worker] -= 1
+            self._cancel([future])
+            waiting.appendleft(index)
+
+        while waiting or running:
+            if slots != (slots := self.roster.slots()):
+                for index in [index for index, (_, worker) in running.items() if worker not in slots]:
+                    take_back(index)
+                self._held = {worker: held for worker, held in self._held.items() if worker in slots}
+            # A second task for each slot hides the round trip, but near the end it would only make a queue.
+            depth = 2 if len(waiting) > 2 * sum(slots.values()) else 1
+            while waiting:
+                index = waiting[0]
+                if not homes or (worker := homes[index]) not in slots:
+                    worker = min(slots, key=lambda each: load[each] / slots[each])
+                    if load[worker] >= depth * slots[worker] and not homes:
+                        break
+                attempts[index] += 1
+                if attempts[index] > ATTEMPTS:
+                    raise RunError(
+                        f"Workers were lost {ATTEMPTS} times on one task of {name}; they may be short of memory or "
+                        "time. The same command resumes the run."
+                    )
+                try:
+                    run, key = partial(_run, function, tasks[index]), (stem, index, attempts[index])
+                    future = self.client.submit(run, self._held_by(worker), key=key, workers=[worker])
+                except (OSError, CancelledError):  # the worker went while the data was on its way
+                    self.roster.expire()
+                    break
+                running[waiting.popleft()] = future, worker
+                load[worker] += 1
+                self.client.loop.add_callback(_fetch, future, index, done)
+            try:
+                future, index, result, error = done.get(timeout=POLL)
+            except queue.Empty:
+                continue
+            if index not in running or running[index][0] is not future:
+                continue
+            if isinstance(error, CancelledError | asyncio.CancelledError | KilledWorker):
+                take_back(index)
+                self.roster.expire()
+            elif error is not None:
+                raise error
+            else:
+                load[running.pop(index)[1]] -= 1
+                future.release()
+                yield index, result
+
+    def _held_by(self, worker: str) -> Future:
         """A key of the worker's own: Dask drops spare copies of shared data, and its tiles would go with them."""
-        key = f"tiles-{uuid.uuid4().hex}"
-        return self.client.submit(_hold, inputs, key=key, workers=[worker], allow_other_workers=True)
+        if worker not in self._held or self._held[worker].status not in ("pending", "finished"):
+            if self._scattered is None or self._scattered.status != "finished":
+                key = f"inputs-{uuid.uuid4().hex}"
+                self._scattered = self.client.scatter({key: self._resident}, workers=[worker], timeout=POLL)[key]
+            hold, key = partial(_hold, self.roster.device), f"hold-{uuid.uuid4().hex}"
+            self._held[worker] = self.client.submit(hold, self._scattered, key=key, workers=[worker])
+        return self._held[worker]
 
-    def _attempts(self, name: str, shared: Any) -> Iterator[tuple[Future, str]]:
-        """The shared data, sent again if it was lost, and a fresh stem for the tasks' keys."""
-        for _ in range(ATTEMPTS):
-            yield self._share(shared), f"{name}-{uuid.uuid4().hex}"
-        raise RunError(f"The cluster lost its workers {ATTEMPTS} times during {name}. The same command resumes.")
+    def _cancel(self, futures: list[Future]) -> None:
+        if futures and self.client.status == "running":
+            with suppress(OSError):
+                self.client.cancel(futures)
+
+    def _forget(self) -> None:
+        kept = [*self._held.values(), *([] if self._scattered is None else [self._scattered])]
+        self._cancel([future for future, _ in self._running.values()] + kept)
+        self._resident, self._scattered, self._held, self._running = None, None, {}, {}
 
     def close(self) -> None:
-        if self._running and self.client.status == "running":
-            self.client.cancel(list(self._running))
-        self._resident, self._scattered, self._held, self._running = None, None, {}, {}
+        token = self._resident.token if self._resident else None
+        self._forget()
+        if token and self.roster.device == "gpu" and self.client.status == "running":
+            with suppress(OSError):
+                self.client.run(_release_gpu, token, on_error="ignore")

@@ -1,9 +1,14 @@
-"""Progress with time left, as log records. The command line decides how they look."""
+"""Progress with time left: as log records, which the command line shows, and on a board, which the dashboard shows."""
 
+import heapq
 import logging
 import time
+from typing import Any
+
+import numpy as np
 
 log = logging.getLogger("dgrn")
+LEADING = 10  # edges on the board
 
 
 def duration(seconds: float) -> str:
@@ -12,12 +17,52 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
+def size(count: float) -> str:
+    unit, name = next(pair for pair in ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1, "")) if max(count, 1) >= pair[0])
+    return f"{count / unit:.{1 if count < 100 * unit else 0}f} {name}" if name else f"{count / 1e3:.0f} kB"
+
+
+class Board:
+    """Where a run stands. The run writes it, and the dashboard's thread reads it."""
+
+    def __init__(self, title: str = "", genes: np.ndarray | None = None) -> None:
+        self.title, self.genes, self.stage = title, genes, "starting"
+        self.progress: dict[str, Progress] = {}
+        self.errors: list[float] = []  # Sinkhorn's, for each pass
+        self.watched = False  # whether the page is open somewhere
+        self._edges: list[tuple[float, int, int, int]] = []
+        self._start = time.monotonic()
+
+    def enter(self, stage: str) -> None:
+        self.stage = stage
+        log.info("%s: started", stage, extra={"transient": True, "stage": stage})
+
+    def lead(self, edges: dict[str, np.ndarray], *, replace: bool = False) -> None:
+        """Offer edges (regulator and target as gene indices, score, sign) for the list of leading ones."""
+        score = edges["score"]
+        best = np.argpartition(-score, LEADING)[:LEADING] if len(score) > LEADING else slice(None)
+        offered = zip(*(edges[name][best].tolist() for name in ("score", "regulator", "target", "sign")), strict=True)
+        self._edges = heapq.nlargest(LEADING, [*offered, *([] if replace else self._edges)])
+
+    def snapshot(self) -> dict[str, Any]:
+        names: Any = self.genes
+        return {
+            "title": self.title,
+            "stage": self.stage,
+            "elapsed": duration(time.monotonic() - self._start),
+            "progress": [each.snapshot() for each in list(self.progress.values())],
+            "errors": list(self.errors),
+            "edges": [[str(names[i]), str(names[j]), score, sign] for score, i, j, sign in self._edges],
+        }
+
+
 class Progress:
     """One stage. Work restored from checkpoints counts as done, but not toward the rate."""
 
-    def __init__(self, stage: str, unit: str, total: int, restored: int = 0) -> None:
-        self.stage, self.unit, self.total, self.done = stage, unit, total, restored
-        self._restored, self._start = restored, time.monotonic()
+    def __init__(self, board: Board, stage: str, unit: str, total: int, restored: int = 0) -> None:
+        self.stage, self.unit, self.total, self.done = stage, unit, max(total, restored), restored
+        self._restored, self._start, self._when = restored, time.monotonic(), ""
+        board.progress[stage] = self
         if restored:
             log.info("%s: resuming after %s %s.", stage, f"{restored:,}", unit)
 
@@ -25,7 +70,16 @@ class Progress:
         """``total`` replaces the earlier one, for a stage that can only estimate it."""
         self.done, self.total = self.done + amount, total or self.total
         spent, finished = time.monotonic() - self._start, self.done >= self.total
-        left = spent / (self.done - self._restored) * (self.total - self.done)
-        when = f"in {duration(spent)}" if finished else f"about {duration(left)} left"
-        text = f"{self.stage}: {self.done:,} of {self.total:,} {self.unit}, {detail}{detail and ', '}{when}"
+        left = spent / max(self.done - self._restored, 1) * (self.total - self.done)
+        self._when = f"in {duration(spent)}" if finished else f"about {duration(left)} left"
+        text = f"{self.stage}: {self.done:,} of {self.total:,} {self.unit}, {detail}{detail and ', '}{self._when}"
         log.info(text, extra={"transient": not finished})
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "stage": self.stage,
+            "done": int(self.done),
+            "total": int(self.total),
+            "unit": self.unit,
+            "when": self._when,
+        }

@@ -1,0 +1,164 @@
+"""A dry run's time: a small part of the real work is timed on this machine, and scaled up.
+
+The clock is CPU time, which other users of a login node do not stretch.
+"""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+
+from dgrn.data.types import Conditions
+from dgrn.network import Network
+from dgrn.runtime.job import Job
+from dgrn.runtime.planning import Budget
+from dgrn.runtime.pools import Task, ThreadPool
+from dgrn.runtime.progress import log
+from dgrn.transport import sinkhorn
+from dgrn.transport.align import align
+from dgrn.transport.problem import Problem
+from dgrn.transport.tiles import Tiles, chunk_rows
+
+SAMPLE_SECONDS = 1.5
+MOST_TRIALS = 200_000  # for one target in a rehearsal
+# What cannot be timed without a GPU or without writing is assumed.
+CORES_PER_GPU = 100
+DISK_RATE = 1e9  # bytes a second, for one process
+MEMORY_CHANNELS = 8  # threads beyond so many do not speed up a pass over kept tiles
+EDGE_SECONDS = 1e-6  # to select, sort, name and write one
+PASS_SECONDS = 0.01  # Dask's round trip and the checkpoint
+
+
+def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.thread_time()
+    result = call()
+    return time.thread_time() - start, result
+
+
+def _speed(budget: Budget) -> int:
+    return CORES_PER_GPU if budget.capacity.device == "gpu" else 1
+
+
+def _alignment_seconds(data: Conditions, parameters: dict[str, Any]) -> float:
+    """Timed at two small sizes, which show how it grows with the samples."""
+    samples, genes = math.sqrt(data.before.shape[1] * data.after.shape[1]), min(len(data.genes), 4000)
+    settings = {"method": parameters["align"], "reg": parameters["align_reg"]}
+
+    def at(count: int) -> float:
+        return _timed(lambda: align(data.before[:genes, :count], data.after[:genes, :count], **settings))[0]
+
+    at(8)  # imports
+    full, half = at(400), at(200)
+    done = math.sqrt(min(400, data.before.shape[1]) * min(400, data.after.shape[1]))
+    power = min(max(math.log2(full / half), 1.5), 2.5)
+    return full * (samples / done) ** power * (0.5 + 0.5 * len(data.genes) / genes)
+
+
+def transport_seconds(
+    data: Conditions, parameters: dict[str, Any], pairs: int, edges: int, count: int, stored: int, budget: Budget
+) -> dict[str, float]:
+    """Solve one tile's worth of the problem, which gives the number of passes and the cost of each kind."""
+    regulators, genes = len(data.regulators), len(data.genes)
+    columns = np.linspace(0, genes - 1, min(genes, max(2048, 6_000_000 // pairs))).astype(int)
+    rows = data.regulators[
+        np.linspace(0, regulators - 1, min(regulators, chunk_rows((genes, len(columns))))).astype(int)
+    ]
+    settings = (parameters[name] for name in ("reg", "relax", "equal_mass"))
+    problem = Problem(data.before[rows, :pairs], data.after[columns, :pairs], np.zeros(len(rows), int), *settings)
+    tiles = Tiles(problem)
+    state = sinkhorn.solve(tiles, sinkhorn.in_process(tiles))  # which also loads the kernels
+    passes, scale = len(state.changes), regulators * genes / (len(rows) * len(columns))
+
+    tiles, ones = Tiles(problem), [np.ones(size, np.float32) for size in problem.shape]
+    ranking = _timed(lambda: tiles.ranks)[0] * (regulators + genes) / (len(rows) + len(columns))
+    build, read = (
+        scale * _timed(lambda: sinkhorn.sweep(tiles, range(tiles.count), state.gibbs, *ones, 0.5))[0] for _ in range(2)
+    )
+
+    capacity, speed, matrix = budget.capacity, _speed(budget), 4 * regulators * genes
+    slots = min(budget.slots, count) if capacity.device == "cpu" else budget.slots * speed
+    readers = min(slots, capacity.processes * MEMORY_CHANNELS * speed)
+    kept = min(1, budget.room * capacity.processes / matrix)
+    one_pass = kept * read / readers + (1 - kept) * build / slots + PASS_SECONDS
+    seconds = {} if data.paired else {"align": _alignment_seconds(data, parameters)}
+    aligning = seconds.get("align", 0) / 2  # a replicate pairs its samples, but does not judge the pairs
+    seconds["sinkhorn"] = ranking / speed + build / slots + (passes - 1) * one_pass
+    if stored:
+        seconds["cost.zarr"] = stored / DISK_RATE / capacity.processes
+    seconds["edges"] = one_pass * (not parameters["direct"]) + edges * EDGE_SECONDS
+    regressing = (build + 25e-6 * genes * max(1, pairs / 100)) * parameters["direct"]
+    if regressing:
+        seconds["direct"] = regressing / slots
+    kept = min(1, budget.room / capacity.threads / matrix)
+    later_passes = 0.6 * passes * (kept * read + (1 - kept) * build)
+    replicates = {
+        "permutations": (0 if regressing else build) + edges * EDGE_SECONDS / 3,
+        "bootstrap": build + later_passes,
+    }
+    for name, work in replicates.items():
+        if parameters[name]:
+            each = aligning + 1e-8 * genes * pairs + (ranking + work + regressing) / speed
+            seconds[name] = -(-parameters[name] // budget.slots) * each
+    return seconds
+
+
+class _Enough(Exception):
+    """The rehearsal has seen what it needs."""
+
+
+class _Rehearsal(ThreadPool):
+    """Runs a search's first stages whole, and of its last stage a few tasks, all on the calling thread."""
+
+    def __init__(self) -> None:
+        super().__init__(1)
+        self.stages: dict[str, tuple[float, int]] = {}  # seconds for each task, and tasks
+        self.spent = 0.0
+
+    def map(self, name: str, function: Task, shared: Any, items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        times: list[float] = []
+        for index in np.random.default_rng(0).permutation(len(items)).tolist():
+            seconds, result = _timed(lambda index=index: function(shared, items[index]))  # type: ignore[misc]
+            self.spent += seconds
+            if not times and not self.stages:  # the first call loaded the kernels
+                seconds = _timed(lambda index=index: function(shared, items[index]))[0]  # type: ignore[misc]
+                self.spent += seconds
+            times.append(seconds)
+            if name != "search":
+                yield index, result
+            elif sum(times) > SAMPLE_SECONDS:
+                break
+        self.stages[name] = float(np.mean(times or [0])), len(items)
+        if name == "search":
+            raise _Enough
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """A rehearsal's progress is not the run's."""
+
+    def keep(record: logging.LogRecord) -> bool:
+        return not hasattr(record, "transient")
+
+    log.addFilter(keep)
+    try:
+        yield
+    finally:
+        log.removeFilter(keep)
+
+
+def search_seconds(
+    run: Callable[..., Network], keywords: dict[str, Any], edges: int, budget: Budget
+) -> dict[str, float]:
+    trials = keywords["trials"] and min(keywords["trials"], MOST_TRIALS)
+    pool, start = _Rehearsal(), time.thread_time()
+    with _quiet(), suppress(_Enough):
+        run(keywords | {"trials": trials}, Job(pool, "cpu", None, 0, {"seconds": {}, "notes": []}))
+    seconds = {"prepare": time.thread_time() - start - pool.spent}
+    for name, (each, tasks) in pool.stages.items():
+        longer = keywords["trials"] / trials if trials and name == "search" else 1
+        seconds[name] = each * longer * -(-tasks // budget.slots) / _speed(budget)
+    return seconds | {"edges": edges * EDGE_SECONDS}

@@ -1,0 +1,97 @@
+"""Starts Dask schedulers. Whoever reaches one can run code as its owner, and Dask's defaults let anyone."""
+
+import ipaddress
+import logging
+import socket
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dask
+from distributed import Scheduler, SpecCluster, Worker
+from distributed.comm import inproc
+from distributed.security import Security
+from distributed.utils import get_ip_interface
+
+from dgrn.errors import InputError
+from dgrn.runtime.cluster_file import ClusterFile
+from dgrn.runtime.options import RunOptions
+from dgrn.runtime.progress import log
+
+QUIET = logging.CRITICAL  # dgrn reports lost workers and failed tasks itself
+
+
+class _Threads(Worker):
+    """The worker inside this process."""
+
+    async def close(self, *arguments: Any, **keywords: Any) -> Any:
+        # A stopped run does not wait for its tasks.
+        return await super().close(**keywords | {"executor_wait": False})
+
+
+def _scheduler(options: RunOptions, **more: Any) -> dict[str, Any]:
+    """Dask's own pages are added when one is first asked for, which saves importing Bokeh; see dashboard.py."""
+    host, port = options.dashboard_address
+    return {"cls": Scheduler, "options": {"dashboard": False, "dashboard_address": f"{host}:{port}"} | more}
+
+
+@contextmanager
+def starting(options: RunOptions) -> Iterator[None]:
+    """The settings under which a cluster starts, and its failure as a refusal."""
+    profile = {"distributed.worker.profile.enabled": options.report_path is not None}  # it takes the GIL every 10 ms
+    try:
+        with dask.config.set(profile), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Port .* is already in use")  # the port that it took instead is printed
+            yield
+    except (RuntimeError, OSError) as error:
+        raise InputError(f"Cannot start the Dask cluster: {error}") from error
+
+
+def in_process(options: RunOptions, threads: int) -> SpecCluster:
+    """Threads start at once, share one copy of the inputs, and scale as processes do: no kernel holds the GIL.
+
+    Scheduler and worker talk through queues, so there is no port by which the machine's other users could reach them.
+    """
+    manager = inproc.global_manager
+    manager._ip = manager._ip or "127.0.0.1"  # only a label, which Dask would find by routing to a public address
+    worker = {"nthreads": threads, "memory_limit": 0, "protocol": "inproc://", "dashboard_address": "127.0.0.1:0"}
+    plain = {"security": Security(require_encryption=False)}
+    workers = {"local": {"cls": _Threads, "options": worker | plain}}
+    return SpecCluster(workers, _scheduler(options, protocol="inproc://", **plain), silence_logs=QUIET, **plain)
+
+
+def on_local_gpus(options: RunOptions, cards: int) -> Any:
+    from dask_cuda import LocalCUDACluster
+
+    return LocalCUDACluster(
+        n_workers=cards,
+        memory_limit=0,  # dgrn plans its own memory, and tiles are not Dask's to spill
+        device_memory_limit=None,
+        host="127.0.0.1",
+        protocol="tls://",
+        security=Security.temporary(),
+        scheduler_kwargs=_scheduler(options)["options"],
+        silence_logs=QUIET,
+    )
+
+
+def _host(spec: ClusterFile) -> str:
+    """The one address at which the scheduler listens."""
+    name = spec.host or socket.gethostname()
+    try:
+        address = get_ip_interface(spec.interface) if spec.interface else socket.gethostbyname(name)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No address for {spec.interface or name}: {error}. Set interface in the cluster file."
+        ) from error
+    if ipaddress.ip_address(address).is_loopback and not (spec.interface or spec.host):
+        log.info("%s is a loopback address here. For workers on other nodes, set interface in the cluster file.", name)
+    return address
+
+
+def for_batch(options: RunOptions, spec: ClusterFile) -> SpecCluster:
+    """A scheduler without workers, under a key that lasts for this run."""
+    security = Security.temporary() if spec.tls else Security(require_encryption=False)
+    place = {"protocol": "tls://" if spec.tls else "tcp://", "host": _host(spec), "port": 0}
+    return SpecCluster({}, _scheduler(options, security=security, **place), security=security, silence_logs=QUIET)
