@@ -35,6 +35,7 @@ class Evaluation:
     true_edges: int  # the reference's edges among the candidates
     reference_edges: int
     complete: bool  # False for the top of a longer ranking
+    scored: bool  # False for a table without scores, whose edges all tie
 
     def to_json(self) -> str:
         """The fields, with null for what is not known."""
@@ -54,6 +55,8 @@ class Evaluation:
             )
         elif self.ranked < self.candidates:
             lines.append(f"The search gave {self.ranked:,} candidates a score; the rest tie for last place.")
+        if not self.scored:
+            lines.append("The table has no column named score, weight or importance, so all its edges tie.")
         auroc = f"{self.auroc:.4f}" if self.complete else "{:.3f} to {:.3f}".format(*self.auroc_range)
         rows = [
             ("", "value", "chance", "x chance"),
@@ -141,6 +144,7 @@ def evaluate(
         true_edges=positives,
         reference_edges=len(reference),
         complete=complete,
+        scored="score" in edges,
     )
 
 

@@ -46,6 +46,11 @@ class Network:
     info: dict[str, Any]  # as run.json
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # the folder's other tables, by name
     arrays: dict[str, np.ndarray] = field(default_factory=dict)  # gene names, data and fitted state
+    stages: dict[str, "Network"] = field(default_factory=dict)  # a pipeline's two runs, "ot" and "ode"
+
+    def stage(self, method: str) -> "Network | None":
+        """The run of "ot" or "ode" that this is, or that this pipeline holds."""
+        return self if self.info["method"] == method else self.stages.get(method)
 
     @property
     def genes(self) -> np.ndarray:
@@ -72,14 +77,14 @@ class Network:
         """Whether pairs that the method scored are missing from the edges."""
         if len(self.edges) == len(self.regulators) * len(self.searched) - np.isin(self.regulators, self.searched).sum():
             return False
-        if self.scored_by_plan:
+        if self.scored_by_plan or any(stage.cut_short for stage in self.stages.values()):
             return True
         # The other methods give no score to a regulator that none of a target's models has.
         top = self.info["parameters"].get("top")
         if top is None or self.edges.empty:
             return False
         most = self.edges["target"].value_counts().max() if "curves" in self.arrays else 0
-        return len(self.edges) >= top or bool(most >= edges_per_target(top, len(self.searched)))
+        return len(self.edges) >= top or bool(most >= (edges_per_target(top, len(self.searched)) or top))
 
     @property
     def pairs(self) -> pd.DataFrame:
@@ -101,7 +106,7 @@ class Network:
         """Double OT: the transport plan, as ranks and two vectors."""
         if "log_u" not in self.arrays:
             raise InputError("Only a Double OT run has a transport plan.")
-        return Plan(*(self.arrays[name][()] for name in Plan._fields))
+        return Plan._make(self.arrays[name][()] for name in Plan._fields)
 
     def _table(self, name: str) -> pd.DataFrame:
         if name not in self.tables:
@@ -133,9 +138,12 @@ class Network:
         return edges[edges["regulator"].isin(names) | edges["target"].isin(names)]
 
     def hubs(self, top: int | None = None) -> pd.DataFrame:
-        """Each gene's numbers of targets and regulators among the ``top`` best edges, most targets first."""
-        edges = self.edges.iloc[:top]
-        masks = {"targets": slice(None), "activated": edges["sign"] > 0, "inhibited": edges["sign"] < 0}
+        """Each gene's numbers of targets and regulators among the ``top`` best edges, most targets first.
+
+        The default is two edges for each searched target: among many more, every gene has many.
+        """
+        edges = self.edges.iloc[: top or 2 * len(self.searched)]
+        masks = {"targets": slice(None), "positive": edges["sign"] > 0, "negative": edges["sign"] < 0}
         counts = {name: edges["regulator"][mask].value_counts() for name, mask in masks.items()}
         table = pd.DataFrame(counts | {"regulators": edges["target"].value_counts()}).fillna(0).astype(int)
         table = table.rename_axis("gene").reset_index()

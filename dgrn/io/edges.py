@@ -42,6 +42,9 @@ def read_edges(source: Any) -> pd.DataFrame:
         label = path.name
         rows = _sif_rows(path) if ".sif" in map(str.lower, path.suffixes) else text.read_strings(path)
         columns = _file_columns(rows, label)
+        for end in ("regulator", "target"):
+            marked = [name for name in columns[end].unique() if re.match(MARKED, name)]
+            columns[end] = columns[end].replace({name: name[1:] for name in marked})
     else:
         raise InputError(f"Edges come from a file or a DataFrame, not from {type(source).__name__}.")
 
@@ -87,7 +90,7 @@ def _roles(header: list[Any]) -> dict[str, int]:
 
 def _frame_columns(frame: pd.DataFrame) -> dict[str, pd.Series]:
     if roles := _roles(list(frame.columns)):
-        return {role: frame.iloc[:, at] for role, at in roles.items()}
+        return _by_name(frame, roles)
     if frame.index.nlevels == 2:
         return _frame_columns(frame.reset_index())
     return _by_position(frame.apply(lambda column: column.map(as_text)), "the edge table")
@@ -96,24 +99,34 @@ def _frame_columns(frame: pd.DataFrame) -> dict[str, pd.Series]:
 def _file_columns(rows: pd.DataFrame, label: str) -> dict[str, pd.Series]:
     if rows.empty:
         raise InputError(f"{label} lists no edges.")
-    rows = rows.loc[:, (rows != "").any()].apply(lambda column: column.str.replace(MARKED, r"\1", regex=True))
+    rows = rows.loc[:, (rows != "").any()]
     header, body = list(rows.iloc[0]), rows.iloc[1:]
     if header[-1] == "" and _roles(header) and body.iloc[:, 0].str.isdigit().all():
         header = ["", *header[:-1]]  # R writes no name for its row numbers
     if roles := _roles(header):
         body = body[(body != rows.iloc[0]).any(axis=1)]  # files joined end to end repeat their header
-        return {role: body.iloc[:, at].rename(header[at]) for role, at in roles.items()}
+        return _by_name(body.set_axis(header, axis=1), roles)
     titled = len(header) > 2 and numbers.text_share(header[2:3]) and len(body) and not _in_words(body.iloc[:, 2])
     if titled and header[2].lower() not in _NUMERALS and not body.iloc[:, :2].isin(header[:2]).any(axis=None):
         rows = body  # a header in other words, over a column of numbers
     return _by_position(rows, label)
 
 
+def _by_name(table: pd.DataFrame, roles: dict[str, int]) -> dict[str, pd.Series]:
+    columns = {role: table.iloc[:, at] for role, at in roles.items()}
+    if len(roles) == 2 and table.shape[1] > (after := max(roles.values()) + 1):
+        # Whatever it is called, a column of ones and zeros after the genes says which pairs are edges.
+        values = {as_text(value).lower() for value in table.iloc[:, after].unique()}
+        if values <= {"1", "0", "1.0", "0.0", "-1", "+", "-", *_NUMERALS}:
+            columns["sign"] = table.iloc[:, after]
+    return columns
+
+
 def _by_position(rows: pd.DataFrame, label: str) -> dict[str, pd.Series]:
     columns = [rows.iloc[:, at].rename("") for at in range(min(rows.shape[1], 3))]
     if len(columns) == 3 and columns[1].str.fullmatch(_INTERACTION, case=False).all():
         return {"regulator": columns[0], "sign": columns[1], "target": columns[2]}
-    if len(columns) < 2 or any(_measured(column) for column in columns[:2]):
+    if len(columns) < 2 or not _named(columns[:2]):
         raise InputError(
             f"{label} is not a list of edges: it starts {few(rows.iloc[0]) if len(rows) else 'with nothing'}. "
             "Give a row for each edge, with columns named regulator and target."
@@ -124,12 +137,13 @@ def _by_position(rows: pd.DataFrame, label: str) -> dict[str, pd.Series]:
     return ends | {"sign" if _in_words(columns[2]) else "score": columns[2]}
 
 
-def _measured(column: pd.Series) -> bool:
-    """Whether a column that should name genes holds values or signs. Whole numbers may be Entrez IDs."""
-    cells = column.iloc[1:1000]
-    return bool(
-        cells.str.fullmatch(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?|0|-?1|[-+]", case=False).mean() > 0.9 and len(cells) > 1
-    )
+def _named(ends: list[pd.Series]) -> bool:
+    """Whether two columns name genes, and are not a matrix's values or signs. Entrez IDs would fill both."""
+    cells = [column.iloc[:1000] for column in ends]
+    cells = [column[cells[0] != ""] for column in cells]  # a matrix's header may start with an empty cell
+    whole = [column.str.fullmatch(r"[1-9]\d*").mean() > 0.9 for column in cells]
+    values = [column.str.fullmatch(r"[-+]?[\d.,]*([eE][-+]?\d+)?").mean() > 0.9 for column in cells]
+    return all(whole) or not any(values)
 
 
 def _sif_rows(path: Any) -> pd.DataFrame:
@@ -155,7 +169,14 @@ def _numbers(column: pd.Series, label: str, required: bool = False) -> np.ndarra
         values = column.to_numpy(float, na_value=np.nan)
     else:
         cells = pa.array([_NUMERALS.get(cell.lower(), cell) for cell in as_names(column)], pa.string())
-        parsed, wrong = numbers.to_numbers(cells, numbers.find_decimal(cells, label, True) or ".")
+        try:
+            decimal = numbers.find_decimal(cells, label, ",") or "."
+        except InputError:
+            raise InputError(
+                f"Commas in the numbers of {label} could be decimal marks or thousands separators. "
+                "Save it with decimal points and no thousands separators."
+            ) from None
+        parsed, wrong = numbers.to_numbers(cells, decimal)
         values = parsed.to_numpy(zero_copy_only=False)
     if wrong is None and required and np.isnan(values).any():
         wrong = int(np.isnan(values).argmax())

@@ -1,4 +1,4 @@
-"""The data that the page's scripts draw. Each part has a budget, so a run of any size gives a page under 10 MB."""
+"""The data that the page's scripts draw. Each part has a budget, so a larger run gives no larger page."""
 
 import base64
 from typing import Any
@@ -14,6 +14,7 @@ EDGE_CELLS = 500_000
 TABLE_CELLS = 70_000  # in each of the other tables
 PLOTTED_VALUES = 1_800_000  # a byte each
 MOST_GENES = 25_000  # named in the edges
+MOST_NAMES = 65_000  # that a search can find
 MOST_TIMES = 200  # of one experiment
 MOST_EXPERIMENTS = 12
 PICTURE_SIZES = (50, 150, 400, 1_000)  # edges
@@ -30,12 +31,15 @@ def content(network: Network) -> dict[str, Any]:
     named = [edges[["regulator", "target"]].to_numpy().ravel()]
     named += [table[name].to_numpy() for table in tables.values() for name in GENE_COLUMNS if name in table]
     genes = pd.Index(pd.unique(np.concatenate(named)), dtype=object)  # those of the best edges first
+    genes = genes.append(pd.Index(network.genes).difference(genes)[: max(0, MOST_NAMES - len(genes))])
 
     sizes = sorted({min(size, len(edges)) for size in PICTURE_SIZES})
     pictures = {size: lay_out(edges.iloc[:size]) for size in sizes}
     result: dict[str, Any] = {
         "genes": genes.tolist(),
         "tables": {name: {"total": totals[name], "columns": _columns(table, genes)} for name, table in tables.items()},
+        "signs": dict(zip(("up", "down"), views.sign_words(network), strict=True)),
+        "firstPicture": max(0, sum(size <= min(150, 1.5 * len(network.genes)) for size in sizes) - 1),
         "leading": int((ranks == np.arange(len(ranks))).sum()),  # the edges that are the run's best, without a gap
         "rankSteps": np.diff(ranks, prepend=-1).tolist(),
         "pictures": [
@@ -47,20 +51,20 @@ def content(network: Network) -> dict[str, Any]:
             for size, places in pictures.items()
         ],
     }
-    rows = pd.Index(network.genes).get_indexer(genes)
-    if "before" in network.arrays:
-        result["samples"] = _samples(network, rows)
-    if "curves" in network.arrays:
-        result["courses"] = _courses(network, rows)
-    if errors := network.info.get("convergence", {}).get("errors"):
-        result["convergence"] = _rounded(np.array(errors))
+    ot, ode = network.stage("ot"), network.stage("ode")
+    room = PLOTTED_VALUES // (4 if ot and ode else 2)
+    if ot:
+        result["samples"] = _samples(ot, genes, room)
+        result["convergence"] = _rounded(np.array(ot.info["convergence"]["errors"]))
+    if ode:
+        result["courses"] = _courses(ode, genes, room)
     return result
 
 
 def _edges(network: Network) -> tuple[pd.DataFrame, np.ndarray]:
     """The edges that fit, and their ranks. If not all do, half the room goes to each target's best."""
-    edges, with_r = network.edges, "log_u" in network.arrays and "before" in network.arrays
-    room, ranks = EDGE_CELLS // (edges.shape[1] + with_r), np.arange(len(edges))
+    edges, ot = network.edges, network.stage("ot")
+    room, ranks = EDGE_CELLS // (edges.shape[1] + bool(ot)), np.arange(len(edges))
     if len(edges) > room:
         edges = edges.iloc[: 20 * room]
         place = edges.groupby("target", sort=False).cumcount().to_numpy()
@@ -68,18 +72,24 @@ def _edges(network: Network) -> tuple[pd.DataFrame, np.ndarray]:
     ends = pd.factorize(edges.iloc[ranks][["regulator", "target"]].to_numpy().ravel())[0]
     ranks = ranks[ends.reshape(-1, 2).max(axis=1) < MOST_GENES]
     edges = edges.iloc[ranks]
-    return (edges.assign(correlation=views.correlations(network, edges)) if with_r else edges), ranks
+    return (edges.assign(correlation=views.correlations(ot, edges)) if ot else edges), ranks
 
 
 def _other_tables(network: Network) -> dict[str, pd.DataFrame]:
     hubs, tables = network.hubs(), {name: table for name, table in network.tables.items() if len(table)}
     if "genes" in tables:
         extra = tables.pop("genes").drop(columns=["out_degree", "in_degree"], errors="ignore")
+        unlinked = extra["gene"][~extra["gene"].isin(hubs["gene"])]
+        hubs = hubs.set_index("gene").reindex([*hubs["gene"], *unlinked], fill_value=0).reset_index()
         hubs = hubs.merge(extra, how="left", on="gene")
     if "models" in tables:
         models = tables.pop("models")
         best = models[models["model"] == models.groupby("target")["model"].transform("min")]
         tables["models"] = best.filter(["target", "regulator", "sign", "experiment"])
+    leaders = pd.Index(network.edges["target"].unique())
+    for name in tables.keys() & {"targets", "models"}:  # by their best edge, so that a cut takes the least wanted
+        place = leaders.get_indexer(tables[name]["target"])
+        tables[name] = tables[name].iloc[np.argsort(np.where(place < 0, len(leaders), place), kind="stable")]
     return {"hubs": hubs} | tables
 
 
@@ -115,10 +125,10 @@ def _packed(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, room: int
     return {"width": len(columns)} | {name: base64.b64encode(part.tobytes()).decode() for name, part in parts.items()}
 
 
-def _samples(network: Network, rows: np.ndarray) -> dict[str, Any]:
+def _samples(network: Network, genes: pd.Index, room: int) -> dict[str, Any]:
     shown, places, explained = views.pair_places(network)
     pairs = network.pairs.iloc[shown]
-    room = PLOTTED_VALUES // (4 if "curves" in network.arrays else 2)
+    rows = pd.Index(network.genes).get_indexer(genes)
     return {
         "names": pairs[["before", "after"]].values.tolist(),
         "confidence": _rounded(pairs["confidence"].to_numpy()),
@@ -128,16 +138,14 @@ def _samples(network: Network, rows: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _courses(network: Network, rows: np.ndarray) -> dict[str, Any]:
+def _courses(network: Network, genes: pd.Index, room: int) -> dict[str, Any]:
     courses = views.courses(network)
     shown = [(course, views.evenly(len(course.times), MOST_TIMES)) for course in courses[:MOST_EXPERIMENTS]]
     columns = np.concatenate([course.columns[at] for course, at in shown])
-    room = PLOTTED_VALUES // (4 if "before" in network.arrays else 2)
+    rows, searched = (pd.Index(names).get_indexer(genes) for names in (network.genes, network.searched))
     return {
         "experiments": [{"name": course.name, "times": course.times[at].tolist()} for course, at in shown],
         "total": len(courses),
         "values": _packed(network.arrays["values"], rows, columns, room),
-        "curves": _packed(
-            network.arrays["curves"], pd.Index(network.arrays["targets"]).get_indexer(rows), columns, room
-        ),
+        "curves": _packed(network.arrays["curves"], searched, columns, room),
     }

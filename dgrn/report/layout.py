@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-ASPECT = 1.45  # width / height of the picture
+ASPECT = 1.55  # width / height of the picture
 MARGIN = (0.55, 0.45)  # around a component
 ROUNDS = 60
 
@@ -18,7 +18,8 @@ def lay_out(edges: pd.DataFrame) -> pd.DataFrame:
     if len(genes):
         pairs = np.unique(np.sort(ends.reshape(-1, 2), axis=1), axis=0).astype(np.int32)
         degree = np.bincount(pairs.ravel())
-        lengths = 0.5 + 0.25 * np.sqrt(degree[pairs]).sum(axis=1)  # a hub's neighbours need room
+        # A hub's neighbours need room, and a knot of hubs more.
+        lengths = 0.3 * np.sqrt(degree[pairs]).sum(axis=1) + 0.4 * degree[pairs].min(axis=1) ** 0.8
         graph = sparse.csr_array((lengths, tuple(pairs.T)), shape=(len(genes),) * 2)
         count, component = csgraph.connected_components(graph, directed=False)
         distances = csgraph.shortest_path(graph, directed=False)

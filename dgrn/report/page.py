@@ -29,7 +29,7 @@ def _asset(name: str) -> str:
 
 def _duration(seconds: float) -> str:
     if seconds < 90:
-        return f"{seconds:.2g} s"
+        return f"{seconds:.{2 if seconds < 10 else 0}f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
@@ -45,6 +45,10 @@ def _setting(value: Any) -> str:
 
 def _settings(info: dict[str, Any]) -> dict[str, str]:
     """What was asked for, overlaid with what the run then used."""
+    if "stages" in info:
+        stages = ((stage, _settings(each)) for stage, each in info["stages"].items())
+        own = {f"{stage}.{name}": value for stage, values in stages for name, value in values.items()}
+        return {"top": _setting(info["parameters"]["top"] or "all")} | own
     values = {name: value for name, value in info["parameters"].items() if value is not None or name == "top"}
     values |= {"top": values.get("top") or "all"} | info.get("settings", {})
     if values.get("paired"):
@@ -57,10 +61,10 @@ def _headline(network: Network) -> list[tuple[str, str]]:
     counts = {"genes": len(network.genes)}
     if len(network.regulators) < len(network.genes):
         counts["candidate regulators"] = len(network.regulators)
-    if "pairs" in tables:
-        counts["pairs, aligned" if "alignment" in info else "sample pairs"] = len(network.pairs)
-    if "targets" in tables:
-        counts["experiments"] = len(info["experiments"])
+    if ot := network.stage("ot"):
+        counts["sample pairs" if ot.info["parameters"]["paired"] else "aligned pairs"] = len(ot.pairs)
+    if ode := network.stage("ode"):
+        counts["experiments"] = len(ode.info["experiments"])
         counts[f"of {len(network.targets):,} targets fitted"] = int((network.targets["status"] == "ok").sum())
     counts["edges"] = len(edges)
     if "q_value" in edges:
@@ -73,6 +77,8 @@ def _headline(network: Network) -> list[tuple[str, str]]:
 def _meaning(network: Network) -> str:
     """What this run's score is."""
     parameters = network.info["parameters"]
+    if network.info["method"] == "pipeline":
+        return "The score fuses an edge's ranks in the two methods; the sign is the kinetic model's where it has one."
     if network.scored_by_plan:
         return (
             "The score is the mass moved from the regulator before to the target after; the sign is the correlation's."
@@ -99,6 +105,7 @@ def write(network: Network, path: Path, name: str) -> None:
         method=METHODS[info["method"]],
         headline=_headline(network),
         meaning=_meaning(network),
+        hub_edges=f"{network.hubs()['targets'].sum():,}",
         notes=info["notes"],
         settings=_settings(info),
         stages=[

@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from dgrn.errors import InputError
-from dgrn.network import Network, positions
+from dgrn.network import METHODS, Network, positions
 from dgrn.report import views
 from dgrn.report.layout import lay_out
 
 COLOURS = {1: "#2a6fdb", -1: "#e0592a", 0: "#8a95a5"}
+CONDITIONS = "#0f9d8f", "#8b4fd0"
 INK, LEAF = "#33425b", "#b9c4d4"
 MOST_DRAWN = 2_000  # edges; the layout takes memory for every pair of genes
-MOST_LABELS = 60
+MOST_LABELS = 250
 
 
 def _text(name: str) -> str:
@@ -36,16 +37,20 @@ def _figure(width: float, height: float, count: int = 1, across: int = 4, **opti
     return figure, list(grid.flat[:count])
 
 
-def _needs(network: Network, array: str, what: str) -> None:
+def _checked(network: Network, method: str | None = None) -> Network:
+    """The network, or a pipeline's run of this method."""
     if not isinstance(network, Network):
         raise InputError("Plots take a Network. dgrn.open_run(folder) gives a run's.")
-    if array not in network.arrays:
-        raise InputError(f"Only {what} has this plot.")
+    if method is None:
+        return network
+    if stage := network.stage(method):
+        return stage
+    raise InputError(f"This plot needs a run of {METHODS[method]}.")
 
 
 def plot_network(network: Network, top: int = 150, genes: Any = None) -> Any:
-    """The ``top`` best edges, or the best of those that touch ``genes``. Blue activates and orange inhibits."""
-    _needs(network, "genes", "a finished run")
+    """The ``top`` best edges, or the best of those that touch ``genes``. Blue is sign 1 and orange -1."""
+    _checked(network)
     edges = (network.edges if genes is None else network.subnetwork(genes)).iloc[:top]
     if len(edges) > MOST_DRAWN:
         raise InputError(f"At most {MOST_DRAWN:,} edges can be drawn. For more, export GraphML for Cytoscape.")
@@ -59,23 +64,30 @@ def plot_network(network: Network, top: int = 150, genes: Any = None) -> Any:
         axes.annotate("", tuple(places.loc[target]), tuple(places.loc[regulator]), arrowprops=arrow, size=8, zorder=1)
     colours = np.where(places.index.isin(edges["regulator"]), INK, LEAF)
     axes.scatter(places["x"], places["y"], (2 * radius) ** 2, colours.tolist(), edgecolors="white", zorder=2)
-    for gene in degree.nlargest(MOST_LABELS).index:
-        offset = 0, radius[gene] + 2
-        axes.annotate(_text(gene), tuple(places.loc[gene]), offset, textcoords="offset points", ha="center", size=7)
     axes.set(aspect="equal")
     axes.invert_yaxis()  # as on the page
     axes.set_axis_off()
+    figure.draw_without_rendering()
+    taken: list[Any] = []
+    for gene in degree.nlargest(MOST_LABELS).index:  # above the gene or below it, wherever it covers no other label
+        for offset in (radius[gene] + 2, -radius[gene] - 7):
+            label = axes.annotate(_text(gene), tuple(places.loc[gene]), (0, offset), textcoords="offset points")
+            label.set(ha="center", size=7, in_layout=False)
+            if not (box := label.get_window_extent().padded(1)).count_overlaps(taken):
+                taken.append(box)
+                break
+            label.remove()
     return figure
 
 
 def plot_hubs(network: Network, count: int = 20, top: int | None = None) -> Any:
-    """The ``count`` genes with most targets among the ``top`` best edges."""
-    _needs(network, "genes", "a finished run")
+    """The ``count`` genes with most targets among the ``top`` best edges, as ``Network.hubs`` counts them."""
+    _checked(network)
     hubs = network.hubs(top).head(count)
     figure, (axes,) = _figure(6, 1 + 0.22 * len(hubs))
-    parts = {1: hubs["activated"], -1: hubs["inhibited"], 0: hubs["targets"] - hubs["activated"] - hubs["inhibited"]}
+    parts = {1: hubs["positive"], -1: hubs["negative"], 0: hubs["targets"] - hubs["positive"] - hubs["negative"]}
     left = np.zeros(len(hubs))
-    for (sign, sizes), label in zip(parts.items(), ("activated", "inhibited", "unknown"), strict=True):
+    for (sign, sizes), label in zip(parts.items(), (*views.sign_words(network), "unknown"), strict=True):
         if sizes.any():
             axes.barh(range(len(hubs)), sizes, left=left, color=COLOURS[sign], label=label)
             left = left + sizes.to_numpy()
@@ -88,9 +100,9 @@ def plot_hubs(network: Network, count: int = 20, top: int | None = None) -> Any:
 
 def plot_edge(network: Network, regulator: str, target: str) -> Any:
     """The data behind any pair of genes. Double OT: a scatter plot of the pairs. ODE search: the target's fit."""
-    _needs(network, "genes", "a finished run")
-    if "before" not in network.arrays:
+    if not _checked(network).stage("ot"):
         return plot_fit(network, target, regulator)
+    network = _checked(network, "ot")
     row, column = positions([regulator, target], network.genes, "genes")
     x, y = network.arrays["before"][row], network.arrays["after"][column]
     r = pd.Series(x).corr(pd.Series(y), "spearman")
@@ -102,13 +114,13 @@ def plot_edge(network: Network, regulator: str, target: str) -> Any:
 
 def plot_pairs(network: Network) -> Any:
     """Double OT: the samples on two principal components, with a line for each pair; dashed if it is in doubt."""
-    _needs(network, "before", "a Double OT run")
+    network = _checked(network, "ot")
     rows, places, explained = views.pair_places(network)
     figure, (axes,) = _figure(6, 4.5)
     for ends, confidence in zip(places.transpose(1, 2, 0), network.pairs["confidence"].iloc[rows], strict=True):
         axes.plot(*ends, "-" if confidence > 0.5 else "--", color=COLOURS[0], linewidth=0.6, zorder=1)
-    for side, sign, label in zip(places, (1, -1), ("before", "after"), strict=True):
-        axes.scatter(*side.T, color=COLOURS[sign], edgecolors="white", label=label)
+    for side, colour, label in zip(places, CONDITIONS, ("before", "after"), strict=True):
+        axes.scatter(*side.T, color=colour, edgecolors="white", label=label)
     axes.set(xlabel=f"PC1 ({explained[0]:.0%})", ylabel=f"PC2 ({explained[1]:.0%})")
     axes.legend(frameon=False)
     return figure
@@ -116,7 +128,7 @@ def plot_pairs(network: Network) -> Any:
 
 def plot_convergence(network: Network) -> Any:
     """Double OT: the error after each Sinkhorn pass."""
-    _needs(network, "log_u", "a Double OT run")
+    network = _checked(network, "ot")
     errors = network.info["convergence"]["errors"]
     figure, (axes,) = _figure(4.5, 3)
     axes.semilogy(range(1, len(errors) + 1), errors, "o-", color=COLOURS[1])
@@ -130,7 +142,7 @@ def plot_fit(network: Network, target: str, regulators: Any = None) -> Any:
 
     ``regulators``, by default the best three, are drawn dashed and scaled to the target's height.
     """
-    _needs(network, "curves", "an ODE search")
+    network = _checked(network, "ode")
     values, courses = network.arrays["values"], views.courses(network)
     (row,) = positions(target, network.searched, "targets")
     if regulators is None:
@@ -151,7 +163,7 @@ def plot_fit(network: Network, target: str, regulators: Any = None) -> Any:
 
 def plot_frequencies(network: Network, target: str, count: int = 15) -> Any:
     """ODE search: how often regulators activate and inhibit in a target's models, as in the paper's Figure 5."""
-    _needs(network, "curves", "an ODE search")
+    network = _checked(network, "ode")
     positions(target, network.searched, "targets")
     edges = network.edges[network.edges["target"] == target].set_index("regulator")
     *shares, unit = views.frequency_columns(edges)

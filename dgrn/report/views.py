@@ -26,6 +26,11 @@ def courses(network: Network) -> list[Course]:
     ]
 
 
+def sign_words(network: Network) -> tuple[str, str]:
+    """What signs 1 and -1 mean. Double OT's come from correlations, which show no mechanism."""
+    return ("activates", "inhibits") if network.stage("ode") else ("positive", "negative")
+
+
 def evenly(count: int, most: int) -> np.ndarray:
     """All of ``count`` positions, or ``most`` of them evenly spread."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
@@ -34,7 +39,8 @@ def evenly(count: int, most: int) -> np.ndarray:
 def correlations(network: Network, edges: pd.DataFrame) -> np.ndarray:
     """Double OT: Spearman's r between each edge's regulator before and its target after."""
     rows = pd.Index(network.regulators).get_indexer(edges["regulator"])
-    return network.plan.entries(rows, pd.Index(network.genes).get_indexer(edges["target"]))[1]
+    columns = pd.Index(network.genes).get_indexer(edges["target"])
+    return np.where((rows >= 0) & (columns >= 0), network.plan.entries(rows, columns)[1], np.nan)
 
 
 def pair_places(network: Network) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

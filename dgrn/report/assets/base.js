@@ -6,9 +6,13 @@ const genes = data.genes;
 const edges = data.tables.edges.columns;
 const range = (count) => Array.from({ length: count }, (_, at) => at);
 const tone = (sign) => (sign > 0 ? "up" : sign < 0 ? "down" : "none");
-const verb = (sign) => (sign > 0 ? "activates" : sign < 0 ? "inhibits" : "regulates");
+const signWord = (sign) => data.signs[tone(sign)] ?? "unknown";
+const verb = (sign) => (data.courses && sign ? signWord(sign) : "→");
 const spaced = (name) => name.replaceAll("_", " ");
 const shortened = (name, most = 22) => (name.length > most ? `${name.slice(0, most - 1)}…` : name);
+
+// How long the names are, such as 5 for symbols and 15 for Ensembl IDs.
+const nameLength = genes.slice(0, 100).reduce((sum, name, _, all) => sum + name.length / all.length, 0);
 
 const ranks = [];
 for (const step of data.rankSteps) ranks.push((ranks.at(-1) ?? 0) + step);

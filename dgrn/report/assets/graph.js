@@ -57,7 +57,7 @@ const graph = (() => {
     const { width, height } = root.getBoundingClientRect(), all = [...nodes.values()];
     const span = (key) => [Math.min(...all.map((node) => node[key])), Math.max(...all.map((node) => node[key]))];
     const [left, right] = all.length ? span("x") : [0, 0], [top, bottom] = all.length ? span("y") : [0, 0];
-    fitted = Math.max(1e-3, Math.min((width - (centre === undefined ? 90 : 220)) / (right - left || 1), (height - (centre === undefined ? 50 : 100)) / (bottom - top || 1), 110));
+    fitted = Math.max(1e-3, Math.min((width - (centre === undefined ? 90 : 140 + 14 * Math.min(nameLength, 22))) / (right - left || 1), (height - (centre === undefined ? 50 : 100)) / (bottom - top || 1), 110));
     view = { scale: fitted, x: width / 2 - (fitted * (left + right)) / 2, y: height / 2 - (fitted * (top + bottom)) / 2 };
     draw();
   }
@@ -108,7 +108,8 @@ const graph = (() => {
       const beside = [node.x < 0 ? node.left - gap - length : node.left + gap, node.top + 4];
       const free = ([x, y]) => x > 0 && x + length < width && y > 10 && y < height &&
         taken.every(([left, right, line]) => x > right || x + length < left || Math.abs(y - line) > 12);
-      const wanted = node.near || view.scale > 24 || node.degree > (view.scale > 12 ? 2 : 4);
+      const room = view.scale / Math.max(24, 3.6 * Math.min(nameLength, 22));
+      const wanted = node.near || centre !== undefined || room > 1 || node.degree > (room > 0.5 ? 2 : 4);
       const place = wanted && (centre === undefined || node.gene === centre ? [above, below] : [beside]).find(free);
       node.label.style.display = place ? "" : "none";
       if (!place) continue;
@@ -139,7 +140,7 @@ const graph = (() => {
   // Bring a gene into view: in the picture of the top edges if it is there, else among its neighbours.
   function reveal(gene) {
     if (centre !== undefined || !nodes.has(gene)) return showAround(gene);
-    const { x, y } = nodes.get(gene), scale = Math.max(view.scale, 42);
+    const { x, y } = nodes.get(gene), scale = Math.max(view.scale, 42, 4 * Math.min(nameLength, 22));
     view = { scale, x: root.clientWidth / 2 - x * scale, y: root.clientHeight / 2 - y * scale };
     draw();
   }

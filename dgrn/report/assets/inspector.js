@@ -5,7 +5,7 @@ const courses = data.courses && { ...data.courses, values: unpack(data.courses.v
 const hubRows = rowsBy("hubs", "gene"), targetRows = rowsBy("targets", "target"), modelRows = rowsBy("models", "target");
 const groupRows = rowsBy("groups", "gene"), groupMembers = rowsBy("groups", "group"), leftOutRows = rowsBy("left_out", "gene");
 const BARS = 8;
-const notHeld = () => hint("To stay small, this page holds the data of the best edges' genes only. dgrn.plot_edge draws any edge.");
+const notHeld = () => hint("To stay small, this page holds the data of the best edges' genes only. Python's dgrn.plot_edge draws any.");
 
 function facts(entries) {
   const known = entries.filter(([, value]) => value !== null && value !== undefined);
@@ -16,12 +16,13 @@ function facts(entries) {
 function rowOf(name, row) {
   if (row === undefined) return [];
   const columns = Object.entries(data.tables[name].columns);
-  return columns.filter(([key]) => !GENE_COLUMNS.includes(key) && !/^sign$|_\d+$|^p_(?!value)/.test(key)).map(([key, values]) => [key, values[row]]);
+  return columns.filter(([key]) => !GENE_COLUMNS.includes(key) && !/sign$|_\d+$|(^|_)p_(?!value)/.test(key)).map(([key, values]) => [key, values[row]]);
 }
 
 function scatter(regulator, target, kind) {
   const x = samples.before(regulator), y = samples.after(target);
   if (!x || !y) return notHeld();
+  if (Number.isNaN(x[0] + y[0])) return hint("Not measured in the two conditions.");
   const title = (at) => [...new Set(samples.names[at])].join(" → "), total = data.tables.pairs.total;
   const labels = { xLabel: `${shortened(genes[regulator])} before`, yLabel: `${shortened(genes[target])} after`, height: 250 };
   return figure(`Expression in ${x.length < total ? `${x.length} of the ` : ""}${number(total)} pairs`,
@@ -49,6 +50,7 @@ function fitLayers(gene, shownEdges = [], radius = 3) {
 function fits(gene, shownEdges) {
   const layers = fitLayers(gene, shownEdges);
   if (!layers) return [notHeld()];
+  if (!courses.values(gene).some(Number.isFinite)) return [hint(`${genes[gene]} is not in the time courses.`)];
   const size = layers.length > 2 ? { width: 171, height: 110 } : { height: layers.length > 1 ? 118 : 200 };
   const charts = layers.map((each, at) => figure(`${genes[gene]} over time, ${courses.experiments[at].name}`, chart(each, size)));
   const keys = shownEdges.map((edge) => [tone(edges.sign[edge]), `${shortened(genes[edges.regulator[edge]])}, scaled`]);
@@ -70,13 +72,16 @@ function scoreBars(title, list, end) {
 
 // How often each regulator is in the target's models, as an activator and as an inhibitor.
 function frequencies(gene) {
-  if (!edges.activation) return html("div", { class: "duo" }, scoreBars("Regulators, by score", incoming[gene], "regulator"));
-  const longest = Math.max(0, ...incoming[gene].map((edge) => Math.max(edges.activation[edge], edges.inhibition[edge])));
+  const activation = edges.activation ?? edges.ode_activation, inhibition = edges.inhibition ?? edges.ode_inhibition;
+  if (!activation) return scoreBars("Regulators, by score", incoming[gene], "regulator");
+  const longest = Math.max(0, ...incoming[gene].map((edge) => Math.max(activation[edge], inhibition[edge])));
   const side = (title, kind, shares) => {
-    const best = incoming[gene].filter((edge) => shares[edge] >= longest / 200 && shares[edge] > 0).sort((a, b) => shares[b] - shares[a]);
+    const best = incoming[gene].filter((edge) => shares[edge] > longest / 200).sort((a, b) => shares[b] - shares[a]);
     return bars(title, best.slice(0, BARS).map((edge) => edgeBar(edge, "regulator", kind, shares[edge])), longest);
   };
-  return html("div", { class: "duo" }, side("Activator frequency", "up", edges.activation), side("Inhibitor frequency", "down", edges.inhibition));
+  return html("div", {},
+    html("div", { class: "duo" }, side("Activator frequency", "up", activation), side("Inhibitor frequency", "down", inhibition)),
+    ranks.length < data.tables.edges.total && hint("Among the edges that this page holds."));
 }
 
 function bestModel(gene) {
@@ -85,9 +90,13 @@ function bestModel(gene) {
   for (const row of modelRows.get(gene)) {
     const key = experiment ? `${courses.experiments[experiment[row] - 1]?.name ?? experiment[row]}: ` : "";
     if (!lines.has(key)) lines.set(key, []);
-    if (genes[regulator[row]]) lines.get(key).push(html("span", { class: `toned ${tone(sign[row])}` }, geneButton(regulator[row]), ` ${verb(sign[row])}`));
+    if (genes[regulator[row]]) lines.get(key).push(row);
   }
-  return figure("Best model", [...lines].map(([key, terms]) => html("p", {}, key, terms.length ? listed(terms) : "no regulator")));
+  const terms = (rows) => [[1, "activated by "], [-1, "inhibited by "]].flatMap(([wanted, words]) => {
+    const members = rows.filter((row) => sign[row] === wanted).map((row) => geneButton(regulator[row]));
+    return members.length ? [html("span", {}, words, html("span", { class: `toned ${tone(wanted)}` }, listed(members)))] : [];
+  });
+  return figure("Best model", [...lines].map(([key, rows]) => html("p", {}, key, rows.length ? listed(terms(rows)) : "no regulator")));
 }
 
 const listed = (parts) => parts.flatMap((part, at) => (at ? [", ", part] : [part]));
@@ -118,12 +127,14 @@ function edgePanel(edge) {
 
 function genePanel(gene) {
   const title = html("h2", {}, genes[gene]);
-  if (leftOutRows.has(gene)) return [title, html("p", {}, `Left out: ${data.tables.left_out.columns.reason[leftOutRows.get(gene)[0]]}`)];
+  const reason = leftOutRows.has(gene) && html("p", {}, `Left out: ${data.tables.left_out.columns.reason[leftOutRows.get(gene)[0]]}`);
+  if (reason && !incoming[gene].length && !outgoing[gene].length) return [title, reason];
   const best = [1, -1].map((sign) => incoming[gene].find((edge) => edges.sign[edge] === sign)).filter((edge) => edge !== undefined);
-  const targets = () => html("div", { class: "duo" }, scoreBars(`Targets of ${genes[gene]}`, outgoing[gene], "target"));
+  const targets = () => scoreBars(`Targets of ${genes[gene]}`, outgoing[gene], "target");
   return [
     title,
-    facts([...rowOf("hubs", hubRows.get(gene)?.[0]), ...rowOf("targets", targetRows.get(gene)?.[0])]),
+    reason,
+    facts([...rowOf("hubs", hubRows.get(gene)?.[0]).filter(([name]) => name.endsWith("mass")), ...rowOf("targets", targetRows.get(gene)?.[0])]),
     samples && scatter(gene, gene, "plain"),
     courses ? [...fits(gene, best), frequencies(gene), bestModel(gene), lookAlikes(gene), targets()] : neighbours(gene, gene),
   ];

@@ -13,9 +13,9 @@ function addHubs() {
     const rows = range(counts.length).filter((row) => counts[row]).sort((a, b) => counts[b] - counts[a]).slice(0, 10);
     return bars(title, rows.map((row) => ({ name: genes[hubs.gene[row]], parts: parts(row), pick: () => select({ gene: hubs.gene[row] }) })));
   };
-  const unknown = (row) => hubs.targets[row] - hubs.activated[row] - hubs.inhibited[row];
+  const unknown = (row) => hubs.targets[row] - hubs.positive[row] - hubs.negative[row];
   $("hub-bars").append(
-    side("Most targets", hubs.targets, (row) => [["up", hubs.activated[row]], ["down", hubs.inhibited[row]], ["none", unknown(row)]]),
+    side("Most targets", hubs.targets, (row) => [["up", hubs.positive[row]], ["down", hubs.negative[row]], ["none", unknown(row)]]),
     side("Most regulators", hubs.regulators, (row) => [["none", hubs.regulators[row]]]));
   table($("hubs"), data.tables.hubs, { size: 6, pick: (row) => ({ gene: hubs.gene[row] }) });
 }
@@ -28,8 +28,8 @@ function addPairs() {
   }));
   const doubtful = samples.confidence.some((value) => value < 1), size = { width: doubtful ? 420 : 860, height: 270 };
   $("pair-charts").append(html("figure", {},
-    chart([...lines, points(before, 0, "up"), points(after, 1, "down")], { ...size, xLabel: share(0), yLabel: share(1) }),
-    legend([["up", "before"], ["down", "after"], ["none", doubtful ? "pair; dashed if more likely wrong than right" : "pair"]])));
+    chart([...lines, points(before, 0, "first"), points(after, 1, "second")], { ...size, xLabel: share(0), yLabel: share(1) }),
+    legend([["first", "before"], ["second", "after"], ["none", doubtful ? "pair; dashed if more likely wrong than right" : "pair"]])));
   if (doubtful) {
     const order = range(before.length).sort((a, b) => samples.confidence[b] - samples.confidence[a]);
     const layer = { x: order.map((_, at) => at + 1), y: order.map((pair) => samples.confidence[pair]), tone: "plain", radius: 2.6, title: (at) => samples.names[order[at]].join(" → ") };
@@ -40,7 +40,7 @@ function addPairs() {
 }
 
 function addTargets() {
-  const { target, status } = data.tables.targets.columns, tones = ["up", "down", "none", "plain"];
+  const { target, status } = data.tables.targets.columns, tones = ["first", "second", "third", "plain"];
   const tile = (row) => {
     const layers = (fitLayers(target[row], [], 2) ?? []).slice(0, tones.length).flatMap((each, at) => each.map((layer) => ({ ...layer, tone: tones[at] })));
     const title = genes[target[row]] + (status[row] === "ok" ? "" : `, ${status[row]}`);
@@ -79,6 +79,7 @@ function addSearch() {
   };
 }
 
+document.body.classList.toggle("long-names", nameLength > 10);
 addEdges();
 addHubs();
 addSearch();
@@ -87,5 +88,5 @@ if (courses) addTargets();
 if (data.convergence) addConvergence();
 if (data.tables.groups) table($("groups"), data.tables.groups, { size: 8, pick: (row) => ({ gene: data.tables.groups.columns.gene[row] }) });
 if (data.tables.left_out) table($("left_out"), data.tables.left_out, { size: 8 });
-graph.showTop(Math.min(1, data.pictures.length - 1));
+graph.showTop(data.firstPicture);
 if (genes.length) select(ranks.length ? { edge: 0 } : { gene: 0 });

@@ -25,7 +25,7 @@ function table(section, { columns, total }, { size = 10, pick, onPage, partial }
 
   function cell(name, value) {
     if (GENE_COLUMNS.includes(name)) return genes[value];
-    return name === "sign" ? html("span", { class: `toned ${tone(value)}` }, value ? verb(value) : "unknown") : number(value);
+    return name === "sign" ? html("span", { class: `toned ${tone(value)}` }, signWord(value)) : number(value);
   }
 
   function draw() {
