@@ -1,9 +1,11 @@
 """What can be done with a finished run, given as a Network or as its folder."""
 
 import logging
+import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dgrn import accuracy
@@ -63,17 +65,24 @@ def evaluate(
 
 
 def export(
-    run: Run, out: str | Path, format: str, *, top: int | None = None, regulators: Any = None, overwrite: bool = False
+    run: Run,
+    out: str | Path,
+    format: str,
+    *,
+    top: int | str | None = None,
+    regulators: Any = None,
+    overwrite: bool = False,
 ) -> Path:
     """Write the edges as "pyscenic", "beeline", "graphml" or "sif".
 
     ``top`` keeps the best edges: by default all of the run's, and for pySCENIC 200 for each regulator.
     ``regulators``, a file or a list of names, keeps only their edges.
     """
-    if top is not None and top < 1:
-        raise InputError(f"top must be at least 1, not {top}.")
+    top = sys.maxsize if top == "all" else top
+    if top is not None and not (isinstance(top, int | np.integer) and top >= 1):
+        raise InputError(f'top must be a whole number of at least 1, or "all", not {top!r}.')
     network, names = _network(run), None if regulators is None else read_names(regulators)
-    count = formats.export(network, writable(out, overwrite), format, top, names)
+    count = formats.export(network, writable(out, overwrite), format, None if top is None else int(top), names)
     log.info("Wrote %s to %s", plural(count, "edge"), out)
     return Path(out).expanduser()
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 import dgrn
-from dgrn.cli.parsing import add_command, count
+from dgrn.cli.parsing import add_command, count_or_all
 
 
 def _evaluate(as_json: bool = False, **keywords: Any) -> None:
@@ -43,7 +43,10 @@ def add_commands(commands: Any) -> None:
     add("--format", required=True, choices=["pyscenic", "beeline", "graphml", "sif"])
     add("-o", "--out", required=True, metavar="FILE", help="for pyscenic, .csv or .tsv picks the delimiter")
     add(
-        "--top", type=count, metavar="N", help="the best N edges (default: all); pyscenic: N a regulator (default: 200)"
+        "--top",
+        type=count_or_all,
+        metavar="N",
+        help="the best N edges (default: all); pyscenic: N a regulator (default: 200)",
     )
     add("--regulators", metavar="FILE", help="only these regulators' edges, one name a line")
     add("--overwrite", action="store_true", help="replace FILE if it exists")
