@@ -15,7 +15,7 @@ from dgrn import InputError
 
 BEFORE, AFTER, TRUTH = dgrn.simulate_samples(120, 40, differential=0.2)
 SERIES, _ = dgrn.simulate_kinetics(8, noise=0.02)
-SEARCHES = ["paper"]
+SEARCHES = ["paper", "guided"]
 
 
 def ot(before=BEFORE, after=AFTER, **options):

@@ -115,9 +115,8 @@ def _beside(matrix: Path, kinds: tuple[str, ...]) -> pd.DataFrame:
         matrix.with_name(f"{stem}{end}{gz}") for stem in stems for end in (".tsv", ".txt") for gz in (".gz", "")
     ):
         if path.is_file():
-            return pd.DataFrame(
-                [row.cells for row in text.split_rows(text.read_lines(path, path.name), "\t") if row.filled]
-            )
+            rows = [row.cells for row in text.split_rows(text.read_lines(path, path.name), "\t") if row.filled]
+            return pd.DataFrame([text.padded(cells, len(rows[-1])) for cells in rows])
     raise InputError(f"{matrix.name} has no names of its own, and there is no {prefix}{kinds[0]}.tsv(.gz) beside it.")
 
 

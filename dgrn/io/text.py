@@ -183,4 +183,5 @@ def read_strings(source: Source, label: str | None = None) -> pd.DataFrame:
     and short rows are padded with "". Titles, comments and empty lines are left out.
     """
     rows = list(read_rows(source, label))
-    return pd.DataFrame([row.cells for row in rows], index=[row.line for row in rows], dtype=object).fillna("")
+    width = max((len(row.cells) for row in rows), default=0)
+    return pd.DataFrame([padded(row.cells, width) for row in rows], index=[row.line for row in rows], dtype=object)
