@@ -147,10 +147,10 @@ def null(seeds: int) -> None:
     }
     rows, modes = [], list(itertools.product((True, False), (False, True)))
     for k, (name, make) in enumerate(kinds.items()):
-        data = [make(1000 * k + seed)[:2] for seed in range(4 * seeds)]
+        data = [make(1000 * k + seed)[:2] for seed in range(3 * seeds)]
         rows.append([name])
         for paired, on in modes:
-            runs = (dgrn.double_ot(*each, paired=paired, direct=on, permutations=25, top=2000) for each in data)
+            runs = (dgrn.double_ot(*each, paired=paired, direct=on, permutations=50, top=2000) for each in data)
             rows[-1].append(f"{sum(run.edges['q_value'].min() < 0.05 for run in runs)} of {len(data)}")
     print_table(["No true links", *(("paired" if p else "unpaired") + " --direct" * on for p, on in modes)], rows)
 

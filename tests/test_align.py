@@ -151,7 +151,7 @@ def test_a_gene_that_is_constant_on_the_pairs_is_left_out():
 def test_an_alignment_that_cannot_fit_is_refused():
     before, after, _ = dgrn.simulate_samples(10, 5000)
     with pytest.raises(dgrn.InputError, match="Aligning 5,000 samples with 5,000"):
-        dgrn.double_ot(before, after, paired=False, memory="1GB")
+        dgrn.double_ot(before, after, paired=False, memory="1GB", top=10)
 
 
 def test_the_default_alignment_does_not_import_pot():

@@ -40,7 +40,8 @@ def strangers(seed):
     ],
 )
 def test_data_with_no_links_rarely_give_a_discovery(make, options, direct):
-    runs = [dgrn.double_ot(*make(seed), permutations=20, top=500, direct=direct, **options) for seed in range(10)]
+    runs = [dgrn.double_ot(*make(seed), permutations=40, top=500, direct=direct, **options) for seed in range(5)]
+    assert np.median([run.edges["q_value"].min() for run in runs]) > 0.15
     assert sum(run.edges["q_value"].min() < 0.05 for run in runs) <= 1
 
 
@@ -75,7 +76,8 @@ def test_q_values_equal_their_definition(count):
     nulls = rng.exponential(1, (9, count))
     bars = scores[significance.checked_ranks(count)]
     q = significance.q_values(scores, sum(significance.count_reaching(null, bars) for null in nulls), 9)
-    share = np.array([np.sum(np.vstack([nulls, scores]) >= bar) / 10 / np.sum(scores >= bar) for bar in scores])
+    found, false = (np.array([np.sum(values >= bar) for bar in scores]) for values in (scores, nulls))
+    share = (found + false + np.sqrt(false + 1)) / 10 / found
     expected = np.array([min(share[scores <= score].min(), 1) for score in scores])
     np.testing.assert_allclose(q, expected, rtol=1e-12 if count <= 1000 else 0.01)
 

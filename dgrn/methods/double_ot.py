@@ -12,8 +12,8 @@ from dgrn.io import load_conditions
 from dgrn.methods import checks, resampling
 from dgrn.methods.demand import transport_demand
 from dgrn.methods.gene_transport import transport_genes
-from dgrn.methods.pairing import check_alignment, pair_samples
-from dgrn.methods.plan_edges import check_edges_fit, direct_edges, edge_table, gene_table, mass_edges
+from dgrn.methods.pairing import aligner_of, pair_samples
+from dgrn.methods.plan_edges import direct_edges, edge_table, gene_table, leading, mass_edges
 from dgrn.methods.results import left_out_table
 from dgrn.network import Network
 from dgrn.runtime.job import Job, run_job
@@ -78,8 +78,7 @@ def double_ot(
     data = load_conditions(before, after, paired=paired, regulators=regulators, equal_mass=equal_mass, **options)
     parameters["paired"] = data.paired
     if not data.paired:
-        check_alignment(data, parameters, where)
-    check_edges_fit(data, parameters["top"], parameters["direct"], where)
+        aligner_of(parameters).check(data.before.shape[1], data.after.shape[1])
     inputs = {
         "before": [data.genes, data.before_samples, data.before],
         "after": [data.genes, data.after_samples, data.after],
@@ -105,8 +104,10 @@ def _algorithm(data: Conditions, parameters: dict[str, Any], job: Job) -> Networ
         plan = plan_of(tiles, state, spread)
         if not parameters["direct"]:
             edges = mass_edges(tiles, state, spread, plan, parameters["top"])
+    del tiles, spread
     if parameters["direct"]:
         edges = direct_edges(job, pairing, plan, parameters["top"])
+    job.board.lead(leading(edges, data), replace=True)
 
     # Beyond the paper: which edges to believe.
     run = resampling.run_to_repeat(job, pairing, problem, state, parameters["direct"], parameters["seed"])

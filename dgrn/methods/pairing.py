@@ -11,9 +11,7 @@ from dgrn.data.limits import MIN_GENES
 from dgrn.data.names import few, plural
 from dgrn.data.types import Conditions
 from dgrn.errors import InputError
-from dgrn.runtime import resources
 from dgrn.runtime.job import Job
-from dgrn.runtime.options import RunOptions
 from dgrn.transport.align import Aligner, Alignment, align
 
 
@@ -25,21 +23,8 @@ class Pairing(NamedTuple):
     alignment: Alignment | None  # None if the samples came paired
 
 
-def _aligner(parameters: dict[str, Any]) -> Aligner:
+def aligner_of(parameters: dict[str, Any]) -> Aligner:
     return Aligner(*(parameters[name] for name in ("align", "budget", "components", "align_reg")))
-
-
-def check_alignment(data: Conditions, parameters: dict[str, Any], where: RunOptions) -> None:
-    """Refuse an alignment that cannot be solved, or that this process cannot hold, before any work is done."""
-    n, m = data.before.shape[1], data.after.shape[1]
-    aligner = _aligner(parameters)
-    aligner.check(n, m)
-    need = aligner.bytes_needed(len(data.genes), n, m)
-    if need > (room := resources.memory(where.memory if where.is_local else None)):
-        raise InputError(
-            f"Aligning {n:,} samples with {m:,} needs about {need / 1e9:,.1f} GB, and there are {room / 1e9:,.1f}. "
-            "Sum cells per donor with --sum-by, keep fewer genes with --most-variable, or use fewer cells."
-        )
 
 
 def pair_samples(job: Job, data: Conditions, parameters: dict[str, Any]) -> Pairing:
@@ -48,7 +33,7 @@ def pair_samples(job: Job, data: Conditions, parameters: dict[str, Any]) -> Pair
         table = pd.DataFrame({"before": data.before_samples, "after": data.after_samples, "confidence": 1.0})
         return Pairing(data, data.before, data.after, table, None)
 
-    aligner = _aligner(parameters)
+    aligner = aligner_of(parameters)
     with job.stage("align"):
         if saved := job.load("align"):
             fields: dict[str, Any] = {name: array if array.ndim else array.item() for name, array in saved.items()}

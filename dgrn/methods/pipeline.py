@@ -37,7 +37,8 @@ def run_pipeline(config: str | Path, **options: Any) -> Network:
     load_time_courses(**{name: value for name, value in file.ode.items() if name in reading})
 
     def stage(name: str) -> dict[str, Any]:
-        return options | {"out": where.folder and where.folder / name}
+        report = where.report_path and where.report_path.with_stem(f"{where.report_path.stem}-{name}")
+        return options | {"out": where.folder and where.folder / name, "performance_report": report}
 
     # The stages refuse changed parameters and data themselves, so this record holds none to compare.
     info: dict[str, Any] = {"format_version": FORMAT_VERSION, "status": "running", "method": "pipeline"}
@@ -92,4 +93,6 @@ def _merged(ot: Network, ode: Network, top: int | None, info: dict[str, Any]) ->
     info["parameters"] = {"top": top} | {name: stage["parameters"] for name, stage in stages.items()}
     info["seconds"] = {name: stage["seconds"]["total"] for name, stage in stages.items()}
     info["seconds"]["total"] = round(sum(info["seconds"].values()), 4)
-    return Network(merge_edges(ot.edges, ode.edges, len(genes)).iloc[:top], info, tables, arrays)
+    return Network(
+        merge_edges(ot.edges, ode.edges, len(genes)).iloc[:top], info, tables, arrays, {"ot": ot, "ode": ode}
+    )

@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 
 from dgrn.data.types import Conditions
-from dgrn.errors import InputError
 from dgrn.methods.pairing import Pairing
-from dgrn.runtime import resources
 from dgrn.runtime.job import Job
-from dgrn.runtime.options import RunOptions
+from dgrn.runtime.progress import LEADING
 from dgrn.transport import direct
 from dgrn.transport.plan import Plan, marginals
 from dgrn.transport.problem import Problem
@@ -16,22 +14,7 @@ from dgrn.transport.sinkhorn import Spread, State
 from dgrn.transport.tiles import Tiles
 from dgrn.transport.top import top_entries
 
-EDGE_BYTES = 150  # at the peak, while the table is sorted and named
-
 Edges = dict[str, np.ndarray]  # row and column in the plan, score, sign, and what options add; best first
-
-
-def check_edges_fit(data: Conditions, top: int | None, is_direct: bool, where: RunOptions) -> None:
-    """Refuse an edge table that this process cannot hold, before any work is done."""
-    sources = len(data.regulators)
-    most = (min(sources, direct.CANDIDATES) if is_direct else sources) * len(data.genes)
-    edges = min(top or most, most)
-    if edges > 1_000_000 and edges * EDGE_BYTES > (room := resources.memory(where.memory if where.is_local else None)):
-        raise InputError(
-            f"A table of {edges:,} edges needs about {edges * EDGE_BYTES / 1e9:,.1f} GB, and there are "
-            f"{room / 1e9:,.1f}. Give --top {room // EDGE_BYTES:,} or less, or --regulators. "
-            "Network.scores gives any other genes' scores afterwards."
-        )
 
 
 def mass_edges(tiles: Tiles, state: State, spread: Spread, plan: Plan, top: int | None) -> Edges:
@@ -61,6 +44,12 @@ def _ranked(edges: Edges) -> Edges:
         at = order[tied]
         order[tied] = at[np.lexsort((edges["column"][at], edges["row"][at], run[tied]))]
     return {name: values[order] for name, values in edges.items()}
+
+
+def leading(edges: Edges, data: Conditions) -> Edges:
+    """The first edges, as the dashboard takes them."""
+    first = {name: values[:LEADING] for name, values in edges.items()}
+    return first | {"regulator": data.regulators[first["row"]], "target": first["column"]}
 
 
 def edge_table(edges: Edges, data: Conditions) -> pd.DataFrame:

@@ -15,10 +15,8 @@ ENOUGH_PERMUTATIONS = 20
 
 
 def run_to_repeat(job: Job, pairing: Pairing, problem: Problem, state: State, direct: bool, seed: int) -> Run:
-    room = max(job.room - 4 * np.prod(problem.shape), 0) / job.pool.slots  # the run's own tiles are still held
-    return Run(
-        pairing.data.before, pairing.data.after, pairing.alignment, problem, state, direct, seed, job.device, room
-    )
+    data = pairing.data
+    return Run(data.before, data.after, pairing.alignment, problem, state, direct, seed, job.device, job.task_room)
 
 
 def q_values(job: Job, run: Run, pairing: Pairing, edges: Edges, permutations: int) -> np.ndarray:

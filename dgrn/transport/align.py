@@ -12,7 +12,6 @@ from dgrn.transport.kinship import confidence, excess, held_out_kinship, kinship
 
 METHODS = ("whitened", "paper")
 LEAST_EXCESS = 4.0  # standard deviations above unrelated cohorts, for a pairing to count as informative
-FAINT_EXCESS = 2.0  # below this there is no sign of common subjects at all
 LEAST_REG = 0.002  # below this, exp(-cost / reg) and POT's corrections to it leave the range of float64
 FEASIBLE = 0.02  # how far a sample's mass may exceed 1 in an entropic plan that is then rounded to pairs
 
@@ -54,16 +53,18 @@ class Aligner:
     def pair(
         self, before: np.ndarray, after: np.ndarray, standing: float, known: list[np.ndarray] | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Column indices of the pairs. ``standing`` is the cohorts' ``excess``; ``known``, their profiles if at hand."""
+        """Column indices of the pairs. ``standing`` is the cohorts' ``excess``; ``known`` is their profiles."""
         budget = self.budget or min(before.shape[1], after.shape[1])
         if self.method == "paper":
             cost = _cosine_cost(before, after, self.components)
             return match(-_entropic_plan(cost, budget, self.reg) if self.reg else cost, budget)
         cost = -kinship(*(known or map(self.profiles, (before, after))))
-        if standing < FAINT_EXCESS:
+        if standing < LEAST_EXCESS:
             # With no subjects to find, pair like with like: the same subtype or cell type.
+            # A faint sign of subjects lessens that pull.
+            pull = np.interp(standing, (LEAST_EXCESS / 2, LEAST_EXCESS), (1, 0.25)).item()
             first, second = shared_coordinates(before, after)
-            cost += np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1) - 2 * first @ second.T
+            cost += pull * (np.vecdot(first, first)[:, None] + np.vecdot(second, second) - 2 * first @ second.T)
         return match(cost, budget)
 
 

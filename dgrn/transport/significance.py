@@ -65,10 +65,11 @@ def q_values(scores: np.ndarray, null_counts: np.ndarray, replicates: int) -> np
     """For each of the decreasing scores, the least estimated false share of any list of top edges that holds it.
 
     ``null_counts`` sums ``count_reaching`` at ``checked_ranks`` over the replicates. The real data count as one
-    more replicate, as in any permutation test, so no q is below 1 / (replicates + 1).
+    more replicate, as in any permutation test, so no q is below 1 / (replicates + 1). The counts are raised
+    by their standard error, so that having few replicates makes no edge look better.
     """
     places = checked_ranks(len(scores))
     found = count_reaching(scores, scores[places])
-    false_share = np.minimum((found + null_counts) / (found * (replicates + 1)), 1)
+    false_share = np.minimum((found + null_counts + np.sqrt(null_counts + 1)) / (found * (replicates + 1)), 1)
     least = np.minimum.accumulate(false_share[::-1])[::-1]
     return least[np.searchsorted(-scores[places], -scores)]
