@@ -10,12 +10,17 @@ from typing import Any
 import cupy
 import numpy as np
 from cupyx import jit
+from cupyx.jit import _cuda_types
 
 from dgrn.device import lanes, source
 from dgrn.device.lanes import LANES, Array, Value, i32, lane, slot
 
 WARPS_PER_BLOCK = 4
 ALL_LANES = 0xFFFFFFFF
+
+# CuPy looks functions up by their arguments' types, and its type for tuples has equality but no hash.
+if _cuda_types.Tuple.__hash__ is None:
+    _cuda_types.Tuple.__hash__ = lambda self: hash(str(self))
 
 
 def _lane() -> Value:

@@ -1,0 +1,89 @@
+"""Estimates measurement noise from the series themselves, and removes it.
+
+Each series, as log(value + floor), is a smooth random curve plus white noise. The noise and the floor are shared by
+all genes and the curve's kind and size belong to each gene; all are chosen by marginal likelihood.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+LEVELS = np.geomspace(1e-4, 3, 46)  # of noise
+FLOORS = (1e-5, 1e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)  # over the typical gene's largest value
+SIZES = np.geomspace(1e-9, 1e4, 27)  # of a curve's variance
+SAMPLE = 200  # genes that the noise is estimated from
+
+
+class Noise(NamedTuple):
+    """A value y has a standard deviation of about level * (y + floor)."""
+
+    level: float
+    floor: float
+
+
+def _kernels(t: np.ndarray) -> list[np.ndarray]:
+    """Covariances of the kinds of curve on 0..1: a random walk, damped or integrated, each steady or settling down."""
+    fine = np.unique(np.concatenate([np.linspace(0, 1, 101), t]))
+    middle, width = (fine[1:] + fine[:-1]) / 2, np.diff(fine)
+    since = np.maximum(t[:, None] - middle, 0)
+    responses = [since > 0, -np.expm1(-8 * since), 4 * since]
+    return [(r * width * np.exp(-fade * middle)) @ r.T for fade in (0, 8) for r in responses]
+
+
+class _Spectra:
+    """One experiment in the eigenvectors of each kind of curve, after its mean is removed."""
+
+    def __init__(self, times: np.ndarray) -> None:
+        count = len(times)
+        contrasts = np.linalg.qr(np.ones((count, 1)), mode="complete")[0][:, 1:]
+        t = (times - times[0]) / np.ptp(times)
+        trends = [np.zeros(count), np.exp(-8 * t), t] * 2  # a smooth curve may start at any slope
+        pairs = [
+            np.linalg.eigh(contrasts.T @ (kernel + np.outer(trend, trend)) @ contrasts)
+            for kernel, trend in zip(_kernels(t), trends, strict=True)
+        ]
+        self.power = np.maximum([values for values, _ in pairs], 0)  # (kinds, contrasts)
+        self.basis = np.array([contrasts @ vectors for _, vectors in pairs])  # (kinds, times, contrasts)
+
+    def likelihood(self, logs: np.ndarray, level: float) -> np.ndarray:
+        """Log-likelihood for each kind of curve, gene and size."""
+        variance = self.power[:, :, None] * SIZES + level**2
+        return -0.5 * ((logs @ self.basis) ** 2 @ (1 / variance) + np.log(variance).sum(axis=1, keepdims=True))
+
+    def smooth(self, logs: np.ndarray, level: float) -> np.ndarray:
+        """The posterior mean, over kinds and sizes of curve."""
+        likelihood = self.likelihood(logs, level)
+        weight = np.exp(likelihood - likelihood.max(axis=(0, 2), keepdims=True))
+        weight /= weight.sum(axis=(0, 2), keepdims=True)
+        noisy = level**2 / (self.power[:, None, :] * SIZES[:, None] + level**2)
+        return logs - (((logs @ self.basis) * (weight @ noisy)) @ self.basis.transpose(0, 2, 1)).sum(axis=0)
+
+
+def denoise(times: list[np.ndarray], values: list[np.ndarray]) -> tuple[Noise, list[np.ndarray]]:
+    """The noise, and each experiment's values (genes, times) without it."""
+    peaks = np.max([table.max(axis=1) for table in values], axis=0)
+    unit = float(np.median(peaks[peaks > 0])) if peaks.any() else 1.0
+    spectra = [_Spectra(each) for each in times]
+    sample = np.unique(np.linspace(0, len(peaks) - 1, SAMPLE).astype(int))
+    # Zeros are values below a limit of detection. A floor under that limit would take them for exact ones.
+    varying = np.concatenate([table[sample[np.ptp(table[sample], axis=1) > 0]].ravel() for table in values]) / unit
+    zeros = np.mean(varying == 0) if len(varying) else 0
+    limit = np.quantile(varying[varying > 0], zeros) if zeros else 0
+    floors = [floor for floor in FLOORS[:-1] if floor >= limit] + [FLOORS[-1]]
+
+    def likelihood(level: float, floor: float) -> float:
+        result = 0.0
+        for spectrum, table in zip(spectra, values, strict=True):
+            logs = np.log(table[sample[np.ptp(table[sample], axis=1) > 0]] / unit + floor)
+            best = spectrum.likelihood(logs, level).max(axis=(0, 2))
+            result += best.sum() - logs.mean(axis=1).sum() * (logs.shape[1] - 1)  # with the logarithm's Jacobian
+        return result
+
+    _, coarse, floor = max((likelihood(LEVELS[k], floor), k, floor) for k in range(2, 46, 4) for floor in floors)
+    level = max(LEVELS[max(coarse - 3, 0) : coarse + 4], key=lambda level: likelihood(level, floor))
+    smooth = []
+    for spectrum, table in zip(spectra, values, strict=True):
+        parts = np.array_split(np.log(table / unit + floor), len(table) // 1000 + 1)
+        logs = np.concatenate([spectrum.smooth(part, level) for part in parts])
+        smooth.append(np.maximum(np.exp(logs) - floor, 0) * unit)
+    return Noise(float(level), floor * unit), smooth
