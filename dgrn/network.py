@@ -143,6 +143,7 @@ class Network:
         The default is two edges for each searched target: among many more, every gene has many.
         """
         edges = self.edges.iloc[: top or 2 * len(self.searched)]
+        edges = edges[edges["score"] > 0]
         masks = {"targets": slice(None), "positive": edges["sign"] > 0, "negative": edges["sign"] < 0}
         counts = {name: edges["regulator"][mask].value_counts() for name, mask in masks.items()}
         table = pd.DataFrame(counts | {"regulators": edges["target"].value_counts()}).fillna(0).astype(int)

@@ -61,6 +61,7 @@ def test_frames_are_read_by_name_or_by_position():
     [
         ("", "lists no edges"),
         ("TP53\nMYC\n", "not a list of edges"),
+        ("Gene2,Type\nA,+\nB,-\nC,+\n", "not a list of edges"),
         ("gene,S1,S2\nA,0.5,1.5\nB,2.5,3.5\n", "not a list of edges"),
         ("gene,S1,S2\nA,15,150\nB,25,35\nC,0,7\n", "not a list of edges"),
         (",A,B,C\nA,0,1,0\nB,0,0,1\nC,1,0,0\n", "not a list of edges"),

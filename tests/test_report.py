@@ -192,8 +192,17 @@ def test_names_stay_text(show, samples):
     assert page.locator("img, #x").count() == 0 and page.locator("script").count() == 2
 
 
-def test_a_run_without_edges_has_a_report(show, series):
-    page = show(dgrn.ode_search([table * 0 + 1 for table in series], search="paper", trials=50))
+def test_look_alike_regulators_are_named(show, series):
+    twinned = [pd.concat([table, 2 * table.loc[["G3"]].rename({"G3": "twin"})]) for table in series]
+    page = show(dgrn.ode_search(twinned, hill=4, delay=1, targets=["G1"]))
+    assert {"G3", "twin"} <= set(column(page, "groups", "gene"))
+    find(page, "twin")
+    assert "G3" in page.locator("#inspector figure:has-text('looks like') button").all_text_contents()
+
+
+@pytest.mark.parametrize("search", ["paper", "guided"])
+def test_a_run_without_edges_has_a_report(show, series, search):
+    page = show(dgrn.ode_search([table * 0 + 1 for table in series], search=search, trials=50))
     assert "no edges" in page.inner_text("#message")
     assert set(column(page, "targets", "status")) == {"uninformative"}
 

@@ -72,4 +72,4 @@ def test_ode_figures_show_the_data():
 def test_a_layout_repeats_and_puts_no_gene_on_another(transported, top):
     places = lay_out(transported.edges[:top])
     assert places.equals(lay_out(transported.edges[:top]))
-    assert pdist(places).min() > 0.1
+    assert pdist(places).min() > 0.5

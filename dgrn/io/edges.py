@@ -141,8 +141,8 @@ def _named(ends: list[pd.Series]) -> bool:
     """Whether two columns name genes, and are not a matrix's values or signs. Entrez IDs would fill both."""
     cells = [column.iloc[:1000] for column in ends]
     cells = [column[cells[0] != ""] for column in cells]  # a matrix's header may start with an empty cell
-    whole = [column.str.fullmatch(r"[1-9]\d*").mean() > 0.9 for column in cells]
-    values = [column.str.fullmatch(r"[-+]?[\d.,]*([eE][-+]?\d+)?").mean() > 0.9 for column in cells]
+    whole = [column.str.fullmatch(r"[1-9]\d*").mean() > 0.7 for column in cells]
+    values = [column.str.fullmatch(r"[-+]?[\d.,]*([eE][-+]?\d+)?").mean() > 0.7 for column in cells]
     return all(whole) or not any(values)
 
 

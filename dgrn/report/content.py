@@ -33,13 +33,15 @@ def content(network: Network) -> dict[str, Any]:
     genes = pd.Index(pd.unique(np.concatenate(named)), dtype=object)  # those of the best edges first
     genes = genes.append(pd.Index(network.genes).difference(genes)[: max(0, MOST_NAMES - len(genes))])
 
-    sizes = sorted({min(size, len(edges)) for size in PICTURE_SIZES})
+    first = min(150, 1.5 * len(network.genes))  # any more would be a tangle
+    sizes = [*PICTURE_SIZES, *([int(first)] if first < PICTURE_SIZES[0] else [])]
+    sizes = sorted({min(size, int((edges["score"] > 0).sum())) for size in sizes})
     pictures = {size: lay_out(edges.iloc[:size]) for size in sizes}
     result: dict[str, Any] = {
         "genes": genes.tolist(),
         "tables": {name: {"total": totals[name], "columns": _columns(table, genes)} for name, table in tables.items()},
         "signs": dict(zip(("up", "down"), views.sign_words(network), strict=True)),
-        "firstPicture": max(0, sum(size <= min(150, 1.5 * len(network.genes)) for size in sizes) - 1),
+        "firstPicture": max(0, sum(size <= first for size in sizes) - 1),
         "leading": int((ranks == np.arange(len(ranks))).sum()),  # the edges that are the run's best, without a gap
         "rankSteps": np.diff(ranks, prepend=-1).tolist(),
         "pictures": [

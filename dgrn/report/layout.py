@@ -5,6 +5,7 @@ import pandas as pd
 
 ASPECT = 1.55  # width / height of the picture
 MARGIN = (0.55, 0.45)  # around a component
+CLEARANCE = 0.9  # between two genes
 ROUNDS = 60
 
 
@@ -46,8 +47,21 @@ def _unfold(distances: np.ndarray) -> np.ndarray:
         x, y = places.T
         pull = inverse / np.sqrt((x[:, None] - x) ** 2 + (y[:, None] - y) ** 2 + np.float32(1e-6))
         places = solver @ (pull.sum(axis=1)[:, None] * places - pull @ places)
-    places = _principal(places.astype(float))
+    places = _principal(_parted(places.astype(float)))
     return places - (places.max(axis=0) + places.min(axis=0)) / 2
+
+
+def _parted(places: np.ndarray) -> np.ndarray:
+    """Genes that are far apart in the graph can still land on one another."""
+    from scipy.spatial import KDTree
+
+    for _ in range(ROUNDS):
+        one, other = KDTree(places).query_pairs(CLEARANCE, output_type="ndarray").T
+        apart = places[one] - places[other]
+        push = apart * (CLEARANCE / np.maximum(np.linalg.norm(apart, axis=1, keepdims=True), 1e-9) - 1) / 3
+        np.add.at(places, one, push)
+        np.add.at(places, other, -push)
+    return places
 
 
 def _principal(points: np.ndarray) -> np.ndarray:

@@ -65,7 +65,7 @@ def _headline(network: Network) -> list[tuple[str, str]]:
         counts["sample pairs" if ot.info["parameters"]["paired"] else "aligned pairs"] = len(ot.pairs)
     if ode := network.stage("ode"):
         counts["experiments"] = len(ode.info["experiments"])
-        counts[f"of {len(network.targets):,} targets fitted"] = int((network.targets["status"] == "ok").sum())
+        counts[f"of {len(network.targets):,} targets ok"] = int((network.targets["status"] == "ok").sum())
     counts["edges"] = len(edges)
     if "q_value" in edges:
         counts["with q \u2264 0.05"] = int((edges["q_value"] <= 0.05).sum())
@@ -89,7 +89,9 @@ def _meaning(network: Network) -> str:
         return (
             "The score is -log10 of the binomial p-value of the regulator's frequency in the target's accepted models."
         )
-    return "The score is the regulator's weight among the target's kinetic models; the sign is the likelier role."
+    return (
+        "The score is the weighted share of the target's models that have the regulator; the sign is the likelier role."
+    )
 
 
 def write(network: Network, path: Path, name: str) -> None:

@@ -52,6 +52,7 @@ def plot_network(network: Network, top: int = 150, genes: Any = None) -> Any:
     """The ``top`` best edges, or the best of those that touch ``genes``. Blue is sign 1 and orange -1."""
     _checked(network)
     edges = (network.edges if genes is None else network.subnetwork(genes)).iloc[:top]
+    edges = edges[edges["score"] > 0]
     if len(edges) > MOST_DRAWN:
         raise InputError(f"At most {MOST_DRAWN:,} edges can be drawn. For more, export GraphML for Cytoscape.")
     places = lay_out(edges)

@@ -141,6 +141,7 @@ const graph = (() => {
   function reveal(gene) {
     if (centre !== undefined || !nodes.has(gene)) return showAround(gene);
     const { x, y } = nodes.get(gene), scale = Math.max(view.scale, 42, 4 * Math.min(nameLength, 22));
+    if (scale <= fitted) return fit();
     view = { scale, x: root.clientWidth / 2 - x * scale, y: root.clientHeight / 2 - y * scale };
     draw();
   }

@@ -16,7 +16,7 @@ function facts(entries) {
 function rowOf(name, row) {
   if (row === undefined) return [];
   const columns = Object.entries(data.tables[name].columns);
-  return columns.filter(([key]) => !GENE_COLUMNS.includes(key) && !/sign$|_\d+$|(^|_)p_(?!value)/.test(key)).map(([key, values]) => [key, values[row]]);
+  return columns.filter(([key]) => !GENE_COLUMNS.includes(key) && !/(sign|group)$|_\d+$|(^|_)p_(?!value)/.test(key)).map(([key, values]) => [key, values[row]]);
 }
 
 function scatter(regulator, target, kind) {
@@ -52,11 +52,12 @@ function fits(gene, shownEdges) {
   if (!layers) return [notHeld()];
   if (!courses.values(gene).some(Number.isFinite)) return [hint(`${genes[gene]} is not in the time courses.`)];
   const size = layers.length > 2 ? { width: 171, height: 110 } : { height: layers.length > 1 ? 118 : 200 };
-  const charts = layers.map((each, at) => figure(`${genes[gene]} over time, ${courses.experiments[at].name}`, chart(each, size)));
+  const title = ({ name }) => (layers.length > 2 ? name.replace(/^.+.(.{18})$/, "…$1") : `${genes[gene]} over time, ${name}`);
+  const charts = layers.map((each, at) => figure(title(courses.experiments[at]), chart(each, size)));
   const keys = shownEdges.map((edge) => [tone(edges.sign[edge]), `${shortened(genes[edges.regulator[edge]])}, scaled`]);
   return [
     html("div", { class: layers.length > 2 ? "duo" : null }, charts),
-    legend([...(courses.curves(gene).some(Number.isFinite) ? [["plain", "best model"]] : []), ...keys]),
+    legend([["plain", shortened(genes[gene]) + (courses.curves(gene).some(Number.isFinite) ? ", best model" : "")], ...keys]),
     layers.length < courses.total && hint(`The first ${layers.length} of ${courses.total} experiments.`),
   ];
 }
@@ -129,7 +130,8 @@ function genePanel(gene) {
   const title = html("h2", {}, genes[gene]);
   const reason = leftOutRows.has(gene) && html("p", {}, `Left out: ${data.tables.left_out.columns.reason[leftOutRows.get(gene)[0]]}`);
   if (reason && !incoming[gene].length && !outgoing[gene].length) return [title, reason];
-  const best = [1, -1].map((sign) => incoming[gene].find((edge) => edges.sign[edge] === sign)).filter((edge) => edge !== undefined);
+  const strong = incoming[gene].filter((edge) => edges.score[edge] > edges.score[incoming[gene][0]] / 4);
+  const best = [1, -1].flatMap((sign) => strong.find((edge) => edges.sign[edge] === sign) ?? []);
   const targets = () => scoreBars(`Targets of ${genes[gene]}`, outgoing[gene], "target");
   return [
     title,
