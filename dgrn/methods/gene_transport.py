@@ -2,6 +2,7 @@
 
 import math
 import time
+from typing import Any
 
 import numpy as np
 
@@ -26,9 +27,9 @@ def _to_arrays(state: State) -> Arrays:
 
 
 def _from_arrays(arrays: Arrays) -> State:
-    fields = {name: array if array.ndim else array.item() for name, array in arrays.items()}
+    fields: dict[str, Any] = {name: array if array.ndim else array.item() for name, array in arrays.items()}
     gibbs = Gibbs(**{name: fields.pop(name) for name in Gibbs._fields})
-    return State(**fields | {"gibbs": gibbs, "changes": arrays["changes"].tolist()})  # type: ignore[arg-type]
+    return State(**fields | {"gibbs": gibbs, "changes": arrays["changes"].tolist()})
 
 
 def _expected_passes(state: State) -> int:

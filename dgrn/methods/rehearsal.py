@@ -73,11 +73,16 @@ def transport_seconds(
     state = sinkhorn.solve(tiles, sinkhorn.in_process(tiles))  # which also loads the kernels
     passes, scale = len(state.changes), regulators * genes / (len(rows) * len(columns))
 
-    tiles, ones = Tiles(problem), [np.ones(size, np.float32) for size in problem.shape]
+    tiles, times = Tiles(problem), list[float]()
     ranking = _timed(lambda: tiles.ranks)[0] * (regulators + genes) / (len(rows) + len(columns))
-    build, read = (
-        scale * _timed(lambda: sinkhorn.sweep(tiles, range(tiles.count), state.gibbs, *ones, 0.5))[0] for _ in range(2)
-    )
+
+    def spread(*arguments: Any) -> list[Any]:
+        spent, results = _timed(lambda: sinkhorn.in_process(tiles)(*arguments))
+        times.append(scale * spent)
+        return results
+
+    sinkhorn.solve(tiles, spread)
+    build, read = times[1], min(times[1:])  # after the search for the largest cost, the first pass builds the tiles
 
     capacity, speed, matrix = budget.capacity, _speed(budget), 4 * regulators * genes
     slots = min(budget.slots, count) if capacity.device == "cpu" else budget.slots * speed

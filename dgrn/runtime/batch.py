@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -66,7 +66,7 @@ def make_job(spec: ClusterFile, address: str, name: str, private: Path, logs: Pa
     node = "-$SLURM_NODEID" if spec.system == "allocation" else ""
     prologue = [
         f"exec >> {shlex.quote(str(logs / name))}{node}.log 2>&1",
-        f"trap {shlex.quote(f'touch {shlex.quote(str(private / name))}.ended')} EXIT",
+        f"trap {shlex.quote(f'touch {shlex.quote(str(private / name))}.ended 2> /dev/null')} EXIT",
         *(f"export {setting}" for setting in ENVIRONMENT),
     ]
     return _job_class(spec.system)(
@@ -180,20 +180,24 @@ def check_system(spec: ClusterFile) -> None:
         raise InputError(f"There is no {command} on this machine's PATH. Run dgrn where jobs can be submitted.")
 
 
+def _remove(private: Path) -> None:
+    """Under another name, so that jobs which are still ending cannot leave their marks in it."""
+    with suppress(OSError):
+        shutil.rmtree(private.rename(f"{private}-ended"))
+
+
 @contextmanager
 def running_jobs(spec: ClusterFile, cluster: Any, folder: Path | None) -> Iterator[Jobs]:
     """The key and the logs go to the run folder, which the workers share; without one, to the current folder."""
     home = folder or Path.cwd()
-    with stopping_cleanly(), tempfile.TemporaryDirectory("", ".dgrn-key-", home, True) as name:  # mode 0700
-        private = Path(name)
+    with stopping_cleanly(), ExitStack() as stack:
+        private = Path(tempfile.mkdtemp(prefix=".dgrn-key-", dir=home))  # mode 0700
+        stack.callback(_remove, private)
         logs = home / "logs" if folder else private
         logs.mkdir(exist_ok=True)
         for file in KEYS.values() if spec.tls else ():
             (private / file).touch(0o600)
             (private / file).write_text(cluster.security.get_tls_config_for_role("worker")[file])
-        jobs = Jobs(spec, cluster, private, logs)
-        try:
-            jobs.start()
-            yield jobs
-        finally:
-            jobs.close()
+        jobs = stack.enter_context(closing(Jobs(spec, cluster, private, logs)))
+        jobs.start()
+        yield jobs

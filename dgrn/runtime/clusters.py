@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from dgrn.device import choose_device, get_device, gpu_problem
+from dgrn.device import choose_device, gpu_problem
 from dgrn.device.choice import INSTALL
 from dgrn.errors import InputError
 from dgrn.runtime import resources
@@ -112,7 +112,6 @@ def open_pool(
         stack.enter_context(one_blas_thread())
         threads = threads or (options.workers or resources.cores() if device == "cpu" else 1)
         if device is not None and not options.uses_dask:
-            stack.callback(get_device(device).release)
             yield stack.enter_context(closing(ThreadPool(threads))), device
             return
         from dgrn.runtime.dashboard import showing

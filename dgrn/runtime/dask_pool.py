@@ -57,7 +57,7 @@ async def _release_gpu(token: str) -> None:
         if token not in _RESIDENTS:
             break
         await asyncio.sleep(0.005)
-    get_device("gpu").release()
+    get_device("gpu").xp.get_default_memory_pool().free_all_blocks()
 
 
 async def _fetch(future: Future, index: int, done: queue.SimpleQueue[Any]) -> None:

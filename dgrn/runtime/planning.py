@@ -19,7 +19,7 @@ ENGINE = 150e6  # what numba, BLAS and Dask add to that
 WORKER = 260e6  # a worker process with all of these
 NANNY = 60e6  # the process that restarts a worker
 SAFE = 0.9  # the share of a limit that is planned; the rest covers what the allocator holds back
-START_SECONDS = {"process": 1.0, "machine": 5.0, "node": 4.0, "": 0.5}
+START_SECONDS = {"process": 1.0, "machine": 10.0, "node": 4.0, "": 0.5}
 
 
 class Need(NamedTuple):
@@ -153,9 +153,8 @@ def fit(demand: Demand, capacity: Capacity, options: RunOptions) -> Budget:
         capacity = capacity._replace(threads=capacity.threads * 3 // 4, remedy=capacity.remedy.partition(",")[0])
     if options.folder:
         _check_disk(demand, options.folder)
-    if capacity.device == "gpu":  # a card keeps tiles while it has free memory, and within --memory
-        return budget._replace(room=(options.memory_bytes or math.inf) / capacity.processes)
-    return budget
+    # A card keeps tiles for as long as it has free memory.
+    return budget._replace(room=math.inf) if capacity.device == "gpu" else budget
 
 
 def describe(demand: Demand, budget: Budget, options: RunOptions) -> dict[str, Any]:

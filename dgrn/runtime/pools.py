@@ -1,7 +1,7 @@
 """Runs tasks, on threads or on a Dask cluster. A task is ``function(shared, *arguments)``."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice, pairwise
 from typing import Any, Protocol
 
@@ -39,7 +39,7 @@ class ThreadPool:
         self._executor = ThreadPoolExecutor(threads, "dgrn")
 
     def map(self, name: str, function: Task, shared: Any, items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
-        waiting, running = enumerate(items), {}
+        waiting, running = enumerate(items), dict[Future[Any], int]()
         while True:
             for index, item in islice(waiting, 2 * self.slots - len(running)):
                 running[self._executor.submit(function, shared, item)] = index
