@@ -124,7 +124,7 @@ def test_a_file_saved_on_windows_reads_the_same(config):
 def test_an_edge_of_both_methods_comes_first_with_the_kinetic_sign():
     ot = pd.DataFrame([["a", "b", 9.0, 1], ["a", "c", 8.0, 1]], columns=[*ENDS, "score", "sign"])
     ode = pd.DataFrame([["a", "c", 0.9, -1], ["b", "c", 0.8, 1]], columns=ot.columns)
-    assert merge_edges(ot, ode, 3)[[*ENDS, "sign"]].values.tolist() == [["a", "c", -1], ["a", "b", 1], ["b", "c", 1]]
+    assert merge_edges(ot, ode, 3)[[*ENDS, "sign"]].values.tolist() == [["a", "c", -1], ["b", "c", 1], ["a", "b", 1]]
 
 
 def test_the_pipeline_example_runs_from_the_command_line(tmp_path):

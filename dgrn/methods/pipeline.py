@@ -20,6 +20,9 @@ from dgrn.runtime.folder import FORMAT_VERSION, RunFolder
 from dgrn.runtime.options import RunOptions
 
 ENDS = ["regulator", "target"]
+# Of Double OT and of the search, which has seen both kinds of data. With equal shares, two conditions that have
+# nothing to do with the time courses crowd out what the search found.
+SHARES = [1 / 3, 2 / 3]
 
 
 def run_pipeline(config: str | Path, **options: Any) -> Network:
@@ -65,7 +68,7 @@ def run_pipeline(config: str | Path, **options: Any) -> Network:
 def merge_edges(ot: pd.DataFrame, ode: pd.DataFrame, genes: int) -> pd.DataFrame:
     """Each edge of either table, best first, with both methods' columns; those of a method that lacks it are empty.
 
-    The score is reciprocal rank fusion: each method adds up to a half, and half of that at rank ``genes``.
+    The score is reciprocal rank fusion: each method adds its share, and about half of that at rank ``genes``.
     The sign is the kinetic model's where it has one.
     """
     sides = []
@@ -73,7 +76,7 @@ def merge_edges(ot: pd.DataFrame, ode: pd.DataFrame, genes: int) -> pd.DataFrame
         side = edges.rename(columns=lambda column, name=name: column if column in ENDS else f"{name}_{column}")
         sides.append(side.assign(**{f"{name}_rank": edges["score"].rank(method="max", ascending=False)}))
     both = pd.merge(*sides, on=ENDS, how="outer")
-    shares = (0.5 * genes / (genes + both[["ot_rank", "ode_rank"]] - 1)).fillna(0)
+    shares = (genes / (genes + both[["ot_rank", "ode_rank"]] - 1)).fillna(0) * SHARES
     signs = both[["ot_sign", "ode_sign"]] = both[["ot_sign", "ode_sign"]].fillna(0).astype(int)
     both.insert(2, "score", shares.sum(axis=1))
     both.insert(3, "sign", signs["ode_sign"].where(signs["ode_sign"] != 0, signs["ot_sign"]))
