@@ -26,8 +26,6 @@ log = logging.getLogger("dgrn")
 
 def _network(run: Run) -> Network:
     network = run if isinstance(run, Network) else open_run(existing(run))
-    if not isinstance(run, Network) and not network.stages:
-        network.stages = {name: open_run(existing(run) / name) for name in network.info.get("stages", ())}
     if network.info["status"] == "dry run":
         raise InputError("A dry run has no edges.")
     return network

@@ -56,8 +56,11 @@ def until(condition, seconds=60):
 def listening(process):
     """The addresses at which a process and its children accept connections."""
     process = psutil.Process(process)
-    family = [process, *process.children(recursive=True)]
-    return [each.laddr for member in family for each in member.net_connections() if each.status == "LISTEN"]
+    found = []
+    for member in (process, *process.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            found += [each.laddr for each in member.net_connections() if each.status == "LISTEN"]
+    return found
 
 
 class Running:

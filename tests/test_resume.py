@@ -124,6 +124,16 @@ def stopped_at(moment, command, out):
         assert main([*command, "-o", str(out)]) == 130
 
 
+def test_the_guided_search_resumes_in_its_last_stage_without_repeating_the_others(tmp_path):
+    series, keywords = dgrn.simulate_kinetics(12)[0][:1], {"device": "cpu", "trials": 500}
+    with pytest.raises(KeyboardInterrupt), when_logged({"search: 12 of": interrupt}):
+        dgrn.ode_search(series, out=tmp_path, cluster="local", **keywords)
+    with when_logged({"search: resuming": list}) as lines:
+        found = dgrn.ode_search(series, out=tmp_path, **keywords)
+    assert not [line for line in lines if " of " in line and " genes, " in line]
+    assert_same_edges(found, dgrn.ode_search(series, **keywords))
+
+
 def halve(path):
     os.truncate(path, path.stat().st_size // 2)
 

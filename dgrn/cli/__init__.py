@@ -1,12 +1,14 @@
 """The command line: arguments in, calls out. Nothing heavy is imported until a command runs."""
 
 import argparse
+import atexit
 import gc
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from dgrn._version import __version__
 from dgrn.cli import inference, results, synthetic
@@ -24,14 +26,9 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Exit status 2 is a refusal, and 1 a run that could not finish. Without ``argv``, the process is dgrn's own."""
-    keywords = vars(build_parser().parse_args(argv))
-    if argv is None:
-        # The libraries' objects all live to the end, and the collector would walk them again and again as they load.
-        gc.set_threshold(200_000, 20, 20)
+def _run(keywords: dict[str, Any], *, own_process: bool) -> int:
     try:
-        with stopping_cleanly(), logging_to_stderr():
+        with logging_to_stderr():
             keywords.pop("command")(**keywords)
     except (DgrnError, OSError) as error:
         print(f"dgrn: {error}", file=sys.stderr)
@@ -40,10 +37,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         with suppress(OSError):  # the terminal may be what has gone
             print("dgrn: stopped. The same command resumes the run.", file=sys.stderr, flush=True)
         status = 128 + getattr(stop, "number", signal.SIGINT)
-        if argv is None:
+        if own_process:
             os._exit(status)  # all is cancelled and saved, and Python would wait for the tasks in its threads
         return status
-    finally:
-        if argv is None:
-            gc.freeze()  # nor need it walk them on the way out
     return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit status 2 is a refusal, and 1 a run that could not finish. Without ``argv``, the process is dgrn's own."""
+    keywords = vars(build_parser().parse_args(argv))
+    if argv is None:
+        # The libraries' objects live to the end, and the collector would walk them again and again: as they load,
+        # and on the way out.
+        gc.set_threshold(200_000, 20, 20)
+        atexit.register(gc.freeze)
+    with stopping_cleanly():
+        return _run(keywords, own_process=argv is None)

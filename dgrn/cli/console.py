@@ -17,7 +17,7 @@ class Console(logging.Handler):
         super().__init__()
         self._terminal, self._unfinished = sys.stderr.isatty(), False
         self._progress_shown, self._shown = float("-inf"), time.monotonic()
-        self._stage = ""
+        self._stage = "dgrn"
 
     def emit(self, record: logging.LogRecord) -> None:
         transient, now = getattr(record, "transient", False), time.monotonic()
@@ -44,8 +44,7 @@ class Console(logging.Handler):
         """A long task must not look like a hung job."""
         while not ended.wait(HEARTBEAT / 10):
             if time.monotonic() - self._shown > HEARTBEAT:
-                text = f"{self._stage or 'reading'}: still running, {time.process_time():.0f} s of CPU in this process"
-                self._show(text, transient=True, dated=True)
+                self._show(f"{self._stage}: still running", transient=True, dated=True)
 
     def close(self) -> None:
         if self._unfinished:

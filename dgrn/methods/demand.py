@@ -14,9 +14,10 @@ from dgrn.transport.align import Aligner
 from dgrn.transport.direct import CANDIDATES
 from dgrn.transport.tiles import chunk_rows, tile_rows
 
-EDGE_BYTES = 150  # in the calling process, while the table is sorted, named and written
+EDGE_BYTES = 115  # in the calling process, while the table is sorted, named and written
 CANDIDATE_BYTES = 60  # in a task, for each of the best edges that it looks for
 EDGE_TEXT = 60  # on disk
+SCIPY = 70e6  # its optimisers, interpolants and distributions, or POT, once imported
 FEWER_GENES = "Or keep fewer genes, with --most-variable or --regulators."
 FEWER_EDGES = "Or lower --top: Network.scores gives any other genes' scores afterwards."
 
@@ -43,17 +44,19 @@ def transport_demand(data: Conditions, parameters: dict[str, Any], device: str) 
         task = chunk + 8 * regulators * pairs + 10e6
         needs += [Need("--direct", FEWER_GENES, copies + 4 * ranks + table, solver + ranks, task, -(-genes // 1024))]
     else:
-        # A task finds no more edges than its tiles hold, which a few do when --top is large.
-        task, worker = (CANDIDATE_BYTES * edges, 0) if 8 * edges < most else (0, min(CANDIDATE_BYTES * most, 4 * table))
-        what = f"A table of {edges:,} edges"
-        needs += [Need(what, FEWER_EDGES, copies + table, solver + worker / 4, vectors + task, tiles)]
+        # Each task keeps the best edges of its tiles. With a large --top that is all of them, however they are shared.
+        what, few = f"A table of {edges:,} edges", 8 * edges < most
+        worker, task = (0, CANDIDATE_BYTES * edges) if few else (min(15 * most, table), 0)
+        needs += [Need(what, FEWER_EDGES, copies + table, solver + worker, vectors + task, tiles, returned=task / 3)]
 
     aligning = 0
     if not data.paired:
         aligner = Aligner(*(parameters[name] for name in ("align", "budget", "components", "align_reg")))
         aligning = aligner.bytes_needed(genes, *samples)
         remedy = "Or sum cells by donor with --sum-by, keep fewer genes with --most-variable, or use fewer cells."
-        needs.insert(0, Need(f"Aligning {samples[0]:,} samples with {samples[1]:,}", remedy, aligning, matrices=0))
+        needs.insert(
+            0, Need(f"Aligning {samples[0]:,} samples with {samples[1]:,}", remedy, SCIPY + aligning, matrices=0)
+        )
     replicate = aligning + 2 * paired + solver + vectors + 2 * ranks * parameters["direct"]
     kept = copies + ranks + table / 2
     if count := parameters["permutations"]:
@@ -77,9 +80,8 @@ def search_demand(data: TimeCourses, keywords: dict[str, Any], run: Callable[...
     found = targets * min(regulators, edges_per_target(top, targets) or regulators)
     edges = min(found, top or found)
     terms = 3 * targets * keywords["keep"] * len(data.experiments)  # rows of models.tsv, at most about
-    laid_out = 6 * inputs
     what = f"The search, with a table of {edges:,} edges,"
-    client = laid_out + EDGE_BYTES * min(found, 2 * edges) + 200 * terms
-    needs = [Need(what, "Or lower --top or --keep.", client, laid_out, 25e6, targets, matrices=0)]
+    client = SCIPY + 6 * inputs + EDGE_BYTES * min(found, 2 * edges) + 200 * terms
+    needs = [Need(what, "Or lower --top or --keep.", client, 6 * inputs, 25e6, targets, matrices=0)]
     disk = inputs + 40 * found + EDGE_TEXT * edges + 150 * terms
     return Demand(data.genes, inputs, needs, disk, partial(rehearsal.search_seconds, run, keywords, edges))

@@ -29,7 +29,8 @@ def _to_arrays(state: State) -> Arrays:
 def _from_arrays(arrays: Arrays) -> State:
     fields: dict[str, Any] = {name: array if array.ndim else array.item() for name, array in arrays.items()}
     gibbs = Gibbs(**{name: fields.pop(name) for name in Gibbs._fields})
-    return State(**fields | {"gibbs": gibbs, "changes": arrays["changes"].tolist()})
+    fields.update(gibbs=gibbs, changes=arrays["changes"].tolist())
+    return State(**fields)
 
 
 def _expected_passes(state: State) -> int:

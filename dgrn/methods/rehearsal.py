@@ -8,6 +8,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ MOST_TRIALS = 200_000  # for one target in a rehearsal
 # What cannot be timed without a GPU or without writing is assumed.
 CORES_PER_GPU = 100
 DISK_RATE = 1e9  # bytes a second, for one process
+PAGE_RATE = 1.5e9  # bytes a second of memory that one thread touches for the first time
 MEMORY_CHANNELS = 8  # threads beyond so many do not speed up a pass over kept tiles
 EDGE_SECONDS = 1e-6  # to select, sort, name and write one
 PASS_SECONDS = 0.01  # Dask's round trip and the checkpoint
@@ -91,7 +93,7 @@ def transport_seconds(
     one_pass = kept * read / readers + (1 - kept) * build / slots + PASS_SECONDS
     seconds = {} if data.paired else {"align": _alignment_seconds(data, parameters)}
     aligning = seconds.get("align", 0) / 2  # a replicate pairs its samples, but does not judge the pairs
-    seconds["sinkhorn"] = ranking / speed + build / slots + (passes - 1) * one_pass
+    seconds["sinkhorn"] = ranking / speed + (build + kept * matrix / PAGE_RATE) / slots + (passes - 1) * one_pass
     if stored:
         seconds["cost.zarr"] = stored / DISK_RATE / capacity.processes
     seconds["edges"] = one_pass * (not parameters["direct"]) + edges * EDGE_SECONDS
@@ -126,10 +128,11 @@ class _Rehearsal(ThreadPool):
     def map(self, name: str, function: Task, shared: Any, items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
         times: list[float] = []
         for index in np.random.default_rng(0).permutation(len(items)).tolist():
-            seconds, result = _timed(lambda index=index: function(shared, items[index]))  # type: ignore[misc]
+            task = partial(function, shared, items[index])
+            seconds, result = _timed(task)
             self.spent += seconds
-            if not times and not self.stages:  # the first call loaded the kernels
-                seconds = _timed(lambda index=index: function(shared, items[index]))[0]  # type: ignore[misc]
+            if not times and (name == "search" or not self.stages):  # that call may have compiled kernels
+                seconds = _timed(task)[0]
                 self.spent += seconds
             times.append(seconds)
             if name != "search":

@@ -1,7 +1,8 @@
 """cost.zarr: each worker writes the chunks of the tiles it builds.
 
 The array has no codec (costs are noise to a compressor, which saves 8%), so by the Zarr 3 specification a chunk is its
-rows' bytes. Writing them as they are takes a tenth of the CPU time that zarr-python does, and no copy of the chunk.
+rows' bytes. They are written as they are: zarr-python's import and its copies of each chunk would make a whole
+command half as long again, and take memory from the tiles.
 """
 
 import json

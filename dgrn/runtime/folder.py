@@ -58,11 +58,13 @@ def open_run(folder: str | Path) -> Network:
         for name, table in tables.items():
             if len(table) != info["tables"][name]["rows"]:
                 raise ValueError(f"{name}.tsv has {len(table):,} of its {info['tables'][name]['rows']:,} rows")
-        return Network(tables.pop("edges"), info, tables, _load(folder / "arrays.npz"))
+        edges, arrays = tables.pop("edges"), _load(folder / "arrays.npz")
     except _DAMAGE as error:
         raise InputError(
             f"The run in {folder} is damaged or was edited ({error}). Run it again with --overwrite."
         ) from error
+    stages = {name: open_run(folder / name) for name in ("ot", "ode") if name in info.get("stages", ())}
+    return Network(edges, info, tables, arrays, stages)
 
 
 class RunFolder:

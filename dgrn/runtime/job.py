@@ -6,7 +6,7 @@ import pickle
 import platform
 import time
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from importlib import metadata
 from pathlib import Path
@@ -153,7 +153,7 @@ def _dry_run(info: dict[str, Any], demand: Demand, budget: Budget, options: RunO
 def run_job(
     method: str,
     parameters: dict[str, Any],
-    inputs: dict[str, Sequence[np.ndarray]],
+    inputs: Mapping[str, Sequence[np.ndarray]],
     notes: list[str],
     options: RunOptions,
     work: Callable[[Job], Network],

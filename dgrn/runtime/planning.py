@@ -19,7 +19,7 @@ ENGINE = 150e6  # what numba, BLAS and Dask add to that
 WORKER = 260e6  # a worker process with all of these
 NANNY = 60e6  # the process that restarts a worker
 SAFE = 0.9  # the share of a limit that is planned; the rest covers what the allocator holds back
-START_SECONDS = {"process": 1.0, "machine": 10.0, "node": 4.0, "": 0.5}
+START_SECONDS = {"process": 1.2, "machine": 10.0, "node": 4.0, "": 0.5}
 
 
 class Need(NamedTuple):
@@ -32,6 +32,7 @@ class Need(NamedTuple):
     task: float = 0  # for each running task
     tasks: float = math.inf  # the most that can run at once
     matrices: int = 1  # sets of tiles held meanwhile: 0, 1 spread over the workers, or -1 for one in each task
+    returned: float = 0  # in the calling process, for each task of a pass
 
 
 class Demand(NamedTuple):
@@ -111,22 +112,26 @@ def _fit(demand: Demand, capacity: Capacity, client_limit: float) -> Budget | st
     worker_base = 0 if together else capacity.held + 2 * demand.inputs
     part = 1 / capacity.neighbours if capacity.shares else 0
     tile = demand.tile_bytes if capacity.device == "cpu" else 0  # a GPU's tiles are not in the host's memory
-    limit, room, stages = capacity.safe * capacity.memory, math.inf, []
+    limit, room, stages, faults = capacity.safe * capacity.memory, math.inf, [], []
     for need in demand.needs:
         running = min(threads, need.tasks)
-        client, worker = own + need.client, worker_base + need.worker + running * need.task
+        client = own + need.client + need.returned * min(processes * threads, need.tasks)
+        worker = worker_base + need.worker + running * need.task
         spare = running * tile * bool(need.matrices)  # for the tiles that are rebuilt in every pass
         least = worker + spare + part * client
-        if least > limit or (not capacity.shares and client > SAFE * client_limit):
-            short = least > limit
-            wanted, found = (least / capacity.safe, capacity.memory) if short else (client / SAFE, client_limit)
-            where = "" if together else " in each worker" if short else " where the command runs"
-            remedy = capacity.remedy if short else "Run the command in a job with more memory"
-            return f"{need.what} needs {size(wanted)} of memory{where}, and has {size(found)}. {remedy}. {need.remedy}"
+        if least > limit:
+            where = "" if together else " in each worker"
+            faults.append((least / capacity.safe, capacity.memory, where, capacity.remedy, need))
+        if client > SAFE * client_limit:
+            remedy = "Run the command in a job with more memory"
+            faults.append((client / SAFE, client_limit, " where the command runs", remedy, need))
         if need.matrices:
             room = min(room, limit - least)
         wanted = tile * (running * demand.tiles if need.matrices < 0 else need.matrices * -(-demand.tiles // processes))
         stages.append((client, worker, wanted, spare))
+    if faults:
+        wanted, found, where, remedy, need = max(faults, key=lambda fault: fault[0] / max(fault[1], 1))
+        return f"{need.what} needs {size(wanted)} of memory{where}, and has {size(found)}. {remedy}. {need.remedy}"
     peaks = [(client, worker + min(wanted, room + spare)) for client, worker, wanted, spare in stages]
     peak = max(client + processes * worker for client, worker in peaks)
     client_peak, worker_peak = (peak, peak) if together else map(max, zip(*peaks, strict=True))
@@ -192,7 +197,7 @@ def forecast(demand: Demand, budget: Budget, options: RunOptions, reading: float
     if capacity.shares != "process":
         lines["Memory"] += f"; {size(budget.client_peak)} where the command runs; {size(budget.peak)} in all"
     lines["Disk"] = size(plan["disk"])
-    parts = ", ".join(f"{name} {duration(value)}" for name, value in stages.items())
+    parts = ", ".join(f"{name} {duration(value)}" for name, value in stages.items() if value > seconds / 30)
     lines["Time"] = f"about {duration(seconds)} ({parts})" + ", once all jobs have started" * bool(options.batch)
     text = "Nothing was written." + "".join(f"\n  {name + ':':9}{line}" for name, line in lines.items())
     return plan | {"seconds": seconds, "stages": stages, "text": text}

@@ -2,12 +2,14 @@
 
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 # Grid Engine and LSF warn of a time limit with SIGUSR1, SIGUSR2 or SIGXCPU.
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU)
+GRACE = 30.0  # seconds for cleaning up, before another signal can interrupt that
 
 
 class Stopped(KeyboardInterrupt):
@@ -20,15 +22,16 @@ class Stopped(KeyboardInterrupt):
 
 @contextmanager
 def stopping_cleanly() -> Iterator[None]:
-    """Only the first signal raises: a second Ctrl-C must not leave jobs in the queue.
+    """Signals that closely follow the first do nothing: a second Ctrl-C must not leave jobs in the queue.
 
     Signals that the caller ignores (under nohup) or handles are left alone.
     """
-    received: list[int] = []
+    raised = -GRACE
 
     def stop(number: int, frame: Any) -> None:
-        received.append(number)
-        if len(received) == 1:
+        nonlocal raised
+        if (now := time.monotonic()) >= raised + GRACE:
+            raised = now
             raise Stopped(number)
 
     ours = SIGNALS if threading.current_thread() is threading.main_thread() else ()
