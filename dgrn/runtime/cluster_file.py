@@ -149,7 +149,7 @@ def read_cluster(source: str | Path) -> ClusterFile:
     if "interface" in settings and "host" in settings:
         raise InputError(f"{source} sets both interface and host. Give one: each says where the scheduler listens.")
     if system == "allocation":
-        return ClusterFile(**settings | _allocation() | {"wait": settings.get("wait", 300.0)})
-    if missing := [name for name in ("cores", "memory", "walltime") if name not in settings]:
+        settings.update(_allocation(), wait=settings.get("wait", 300.0))
+    elif missing := [name for name in ("cores", "memory", "walltime") if name not in settings]:
         raise InputError(f"{source} must set {' and '.join(missing)}, for one job.")
     return ClusterFile(**settings)
