@@ -115,3 +115,9 @@ def test_an_edge_table_that_cannot_fit_is_refused():
     before, after, _ = dgrn.simulate_samples(20_000, 8)
     with pytest.raises(dgrn.InputError, match="400,000,000 edges"):
         dgrn.double_ot(before, after, paired=True, top="all", memory="4GB")
+
+
+def test_swapping_the_conditions_reverses_every_edge():
+    before, after, _ = dgrn.simulate_samples(80, 30)
+    forward, backward = dgrn.double_ot(before, after, paired=True), dgrn.double_ot(after, before, paired=True)
+    np.testing.assert_allclose(forward.scores(), backward.scores().T, rtol=1e-4)
