@@ -11,16 +11,16 @@ import numpy as np
 
 from dgrn.data.types import TimeCourses
 from dgrn.kinetics.findings import Columns, Findings, TopEdges, edges_per_target, join, take, unpack
-from dgrn.kinetics.guided.ensemble import Effort, Models, chain_keys, no_models
+from dgrn.kinetics.guided.ensemble import Batch, Effort, Models, chain_keys, no_models
 from dgrn.kinetics.guided.priors import Prior, trust_in
 from dgrn.kinetics.guided.problem import DIGITS, Problem, Settings, prepare
-from dgrn.kinetics.guided.search import REFIT, Batch, Output, Search, count_batch, search_batch, weigh_batch
+from dgrn.kinetics.guided.search import REFIT, Output, Search, count_batch, search_batch, weigh_batch
 from dgrn.kinetics.guided.settings import choose
 from dgrn.runtime.job import Job
 
-PILOT = Effort(chains=1, sweeps=4, rounds=5)
-FIRST_ROUND = Effort(chains=1, sweeps=5, rounds=4)
-LAST_ROUND = Effort(chains=6, sweeps=8, rounds=8)
+PILOT = Effort(chains=1, sweeps=4, rounds=2)
+FIRST_ROUND = Effort(chains=1, sweeps=5, rounds=3)
+LAST_ROUND = Effort(chains=8, sweeps=8, rounds=3)
 PILOT_GENES, SAMPLE_GENES = 32, 200
 MOST_CHAINS = 64
 STEPS_PER_SWEEP = 2.4  # on average: one for each regulator in the model, and one more
@@ -51,14 +51,7 @@ def _map(job: Job, stage: str, task: Callable[..., Columns], shared: Any, search
     else:
         size = min(16_384 / effort.chains, 2e9 / tallies)
     parts = np.array_split(np.arange(len(whole.targets)), -(-len(whole.targets) // max(1, int(size))))
-    batches = [
-        Batch(
-            whole.targets[rows],
-            [whole.settings[row] for row in rows],
-            whole.refit and Models(*(array[rows] for array in whole.refit)),
-        )
-        for rows in parts
-    ]
+    batches = [whole.part(rows) for rows in parts]
     return job.map(stage, task, shared, batches, unit="genes", sizes=[len(rows) for rows in parts])
 
 

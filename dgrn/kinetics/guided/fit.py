@@ -29,6 +29,7 @@ from dgrn.kinetics.guided.layout import (
     CENTRE,
     COLUMN,
     CONSTANT,
+    COUNT,
     ERROR,
     EXPERIMENT,
     FACTOR,
@@ -48,6 +49,12 @@ from dgrn.kinetics.guided.layout import (
 from dgrn.kinetics.guided.model import trace
 
 HOPELESS = -1e30  # the score of a model that is not allowed, or that overflowed
+INDEPENDENCE = 0.65  # a model's errors are smooth in time, so each residual is worth less than one observation
+STIMULUS_ODDS = -0.3  # log odds that an experiment stimulates a gene
+STIMULUS_PRECISION = 0.3  # of the normal prior on its strength
+LONGEST_STEP = 1.7
+RIDGE = 1.000002  # a factor on the Hessian's diagonal that outweighs rounding
+SETTLED = 0.05  # a change of log posterior that is not worth another round
 
 
 def _cell(row: int, column: int) -> int:
@@ -101,37 +108,39 @@ def _normal_equations(fixed: int, hill: float, grid: tuple, gene: tuple, space: 
     return squares
 
 
-def _add_priors(size: int, experiments: int, precision: Value, work: Array, stimuli: Array, kn: Array) -> Value:
+def _add_priors(size: int, experiments: int, precision: Value, work: Array, stimuli: Array) -> Value:
     """Scale the normal equations, add the priors and eliminate the stimuli. Returns the priors' log density."""
     density = precision * f32(0)
     for i in range(size):
-        # Student's t. The basal term is either about 1 or next to nothing, so its prior is wide.
-        width, tails = kn[2], f32(4)
-        if i < BASAL:
-            width = kn[3]
-        if i == BASAL:
-            width, tails = kn[4], f32(1)
+        # Student's t, scaled by the normal that Laplace's approximation takes it for, so an idle parameter is free.
+        width, tails = f32(1), f32(4)
         offset = load(work, TRIAL + i * LANES) - load(work, CENTRE + i * LANES)
-        free = offset * f32(0) + f32(1)
-        if i == BASAL:
-            free = where(offset > kn[24], free, f32(0))
-            offset = maximum(offset, kn[24])
+        lean = offset
+        if i == BASAL:  # it is either about 1 or next to nothing, so its prior is wide, and flat below
+            width, tails = f32(2), f32(1)
+            lean = where(offset > f32(-2), offset, f32(0))
+            offset = maximum(offset, f32(-2))
         spread = offset * offset + tails * width * width
         pull = (tails + f32(1)) / spread
         density -= log(spread) * (f32(0.5) * (tails + f32(1)))
         density += f32(0.5) * (tails * log(tails * width * width) + log(tails + f32(1)))
-        store(work, STEP + i * LANES, load(work, STEP + i * LANES) * precision - pull * offset * free)
+        store(work, STEP + i * LANES, load(work, STEP + i * LANES) * precision - pull * lean)
         for j in range(i):
             store(work, _cell(i, j), load(work, _cell(i, j)) * precision)
-        store(work, _cell(i, i), load(work, _cell(i, i)) * precision * f32(1.000002) + pull)  # outweighs rounding
+        store(work, _cell(i, i), load(work, _cell(i, i)) * precision * f32(RIDGE) + pull)
     for at in range(0, experiments * EXPERIMENT, EXPERIMENT):
         strength = load(stimuli, at + STRENGTH)
         on = strength != f32(0)
-        firmness = load(stimuli, at + STIMULUS * LANES) * precision * f32(1.000002) + kn[5]
-        slope = load(stimuli, at + RESIDUAL * LANES) * precision - strength * kn[5]
+        firmness = load(stimuli, at + STIMULUS * LANES) * precision * f32(RIDGE) + f32(STIMULUS_PRECISION)
+        slope = load(stimuli, at + RESIDUAL * LANES) * precision - strength * f32(STIMULUS_PRECISION)
         store(stimuli, at + STIMULUS * LANES, firmness)
         store(stimuli, at + RESIDUAL * LANES, slope)
-        density += where(on, kn[6] - f32(0.5) * (strength * strength * kn[5] + log(firmness / kn[5])), f32(0))
+        density += where(
+            on,
+            f32(STIMULUS_ODDS)
+            - f32(0.5) * (strength * strength * f32(STIMULUS_PRECISION) + log(firmness / f32(STIMULUS_PRECISION))),
+            f32(0),
+        )
         inverse = where(on, f32(1) / firmness, f32(0))
         for i in range(size):
             cross = load(stimuli, at + i * LANES) * precision
@@ -183,7 +192,7 @@ def _coupling(size: int, stimuli: Array, at: int, work: Array, block: int) -> Va
     return value
 
 
-def _switch_stimuli(size: int, experiments: int, work: Array, stimuli: Array, kn: Array) -> Value:
+def _switch_stimuli(size: int, experiments: int, work: Array, stimuli: Array) -> Value:
     """Turn each stimulus on or off, whichever has more evidence, and amend the step to suit.
 
     Returns the log evidence that the alternatives add to the model as it stands.
@@ -198,9 +207,9 @@ def _switch_stimuli(size: int, experiments: int, work: Array, stimuli: Array, kn
         shared = _coupling(size, stimuli, at, work, SPARE)
         slope = load(stimuli, at + RESIDUAL * LANES) - _coupling(size, stimuli, at, work, STEP)
         # The stimulus's posterior if it were on, with all other parameters free
-        free = maximum(where(on, firmness / (f32(1) + shared / firmness), firmness - shared), kn[5])
+        free = maximum(where(on, firmness / (f32(1) + shared / firmness), firmness - shared), f32(STIMULUS_PRECISION))
         mean = where(on, strength + slope / firmness, slope / free)
-        odds = f32(0.5) * (mean * mean * free - log(free / kn[5])) + kn[6]
+        odds = f32(0.5) * (mean * mean * free - log(free / f32(STIMULUS_PRECISION))) + f32(STIMULUS_ODDS)
         wanted = odds > f32(0)
         push = where(on, where(wanted, f32(0), mean * free / firmness), where(wanted, -mean, f32(0)))
         for i in range(size):
@@ -210,15 +219,15 @@ def _switch_stimuli(size: int, experiments: int, work: Array, stimuli: Array, kn
     return extra
 
 
-def _advance(size: int, experiments: int, better: Value, onward: Value, work: Array, stimuli: Array, kn: Array) -> None:
+def _advance(size: int, experiments: int, better: Value, onward: Value, work: Array, stimuli: Array) -> None:
     """Keep the trial where it was `better`. Step from it where `onward`; elsewhere fall back toward the best."""
     longest = fabs(load(work, STEP))
     for i in range(1, size):
         reach = f32(1)
         if i == BASAL:
-            reach = kn[20]
+            reach = f32(0.3)
         longest = maximum(longest, fabs(load(work, STEP + i * LANES)) * reach)
-    shrink = kn[7] / maximum(longest, kn[7])
+    shrink = f32(LONGEST_STEP) / maximum(longest, f32(LONGEST_STEP))
     for at in range(0, experiments * EXPERIMENT, EXPERIMENT):
         strength = load(stimuli, at + STRENGTH)
         best = where(better, strength, load(stimuli, at + BEST_STRENGTH))
@@ -243,43 +252,46 @@ def _advance(size: int, experiments: int, better: Value, onward: Value, work: Ar
         store(work, TRIAL + i * LANES, where(onward, moved, best + (trial - best) * f32(0.3)))
 
 
-def fit(fixed: int, rounds: int, hill: float, worth: tuple, grid: tuple, gene: tuple, space: tuple, kn: Array) -> Value:
+def fit(fixed: int, rounds: int, hopeful: bool, hill: float, grid: tuple, gene: tuple, space: tuple) -> Value:
     """Improve TRIAL into BEST, in at most `rounds` steps, and return each model's log evidence.
 
-    `worth` is the number of residuals, and how much of an independent observation each is taken to be.
+    A `hopeful` figure includes what the next step promises, which is fairer to a fit that is cut short.
     """
     work, _, _points, _columns, stimuli = space
-    count, share = worth
     size, experiments = WEIGHTS + fixed + 1, i32(grid[0].shape[0]) - 1
-    best = load(work, TRIAL) * f32(0) + f32(HOPELESS)
-    evidence, last = best, best
-    damping = best * f32(0) + kn[18]
-    strikes = best * f32(0)
+    count = load(work, COUNT)
+    worth = count * f32(INDEPENDENCE)
+    zero = count * f32(0)
+    best = zero + f32(HOPELESS)
+    evidence, last, damping, failures = best, best, zero + f32(3), zero
     for i in range(size):
         store(work, BEST + i * LANES, load(work, TRIAL + i * LANES))
     for at in range(0, experiments * EXPERIMENT, EXPERIMENT):
         store(stimuli, at + BEST_STRENGTH, load(stimuli, at + STRENGTH))
     for _round in range(rounds):
-        squares = _normal_equations(fixed, hill, grid, gene, space)
-        spread = squares + load(work, SLACK)
-        density = _add_priors(size, experiments, count * share / spread, work, stimuli, kn)
-        density += (load(work, CONSTANT) - log(spread / count) * (f32(0.5) * count)) * share
-        occam = _factor(size, damping * f32(0), work)
-        damping = maximum(damping * where(density > last, kn[19], kn[21]), kn[22])
+        spread = _normal_equations(fixed, hill, grid, gene, space) + load(work, SLACK)
+        density = _add_priors(size, experiments, worth / spread, work, stimuli)
+        density += load(work, CONSTANT) * f32(INDEPENDENCE) - log(spread / count) * worth * f32(0.5)
+        occam = _factor(size, zero, work)
+        damping = maximum(damping * where(density > last, f32(0.3), f32(20)), f32(0.3))
         _factor(size, damping, work)
+        for i in range(size):
+            store(work, SPARE + i * LANES, load(work, STEP + i * LANES))
         _solve(size, work, STEP)
-        extra = _switch_stimuli(size, experiments, work, stimuli, kn)
-        check = squares + _coupling(size, work, STEP, work, STEP) + extra
-        better = (density > best) & (check < f32(1e30))  # false for NaN
-        strikes = where(better, f32(0), strikes + f32(1))
-        onward = (strikes <= kn[8]) & (check < f32(1e30))
-        strikes = where(onward, strikes, kn[23])
-        change = fabs(density - last)
-        last = density
+        remaining = maximum(f32(1) - _coupling(size, work, STEP, work, SPARE) / worth, f32(0.02))
+        extra = _switch_stimuli(size, experiments, work, stimuli) - log(remaining) * worth * (f32(0.5) * f32(hopeful))
+
+        sound = spread + _coupling(size, work, STEP, work, STEP) + fabs(occam + extra) < f32(1e30)  # false for NaN
+        better = (density > best) & sound
         best = where(better, density, best)
         evidence = where(better, density - occam + extra, evidence)
-        store(work, ERROR, where(better, squares, load(work, ERROR)))
-        _advance(size, experiments, better, onward, work, stimuli, kn)
-        if largest(change) < f32(0.05):
+        store(work, ERROR, where(better, spread, load(work, ERROR)))
+        # A step along a curved valley climbs its side, and the next comes down again: so one failure is allowed.
+        failures = where(better, f32(0), failures + f32(1))
+        onward = (failures < f32(2)) & sound
+        failures = where(onward, failures, f32(0))
+        _advance(size, experiments, better, onward, work, stimuli)
+        if largest(where(fabs(density - last) < f32(SETTLED), f32(0), f32(1))) == f32(0):
             break
+        last = density
     return evidence

@@ -5,7 +5,9 @@ Offsets here count floats. The tuples that the kernel's functions pass around ar
     grid    (bounds, gaps, shining): the first point of each experiment and the end of the last; the time since the
             point before; and for each node, 1 while the stimulus lasts
     gene    (seen, counts, level): the target's values, replicates (0 where missing) and smoothed values, by point
-    space   (work, inputs, points, columns, stimuli): scratch, described below
+    space   (work, levels, points, columns, stimuli): scratch, described below
+    chain   (held, states, scores, queue): the model's candidates, then -1; its states; two floats for each candidate
+    inputs  (table, centres, odds, error_models, hill): the regulators at each node, and the priors
 """
 
 from dgrn.device.lanes import LANES
@@ -31,10 +33,11 @@ ACTIVATES = FACTOR + SIZE * SIZE * LANES  # 1 where the candidate is an activato
 FLOOR = ACTIVATES + LANES  # the level below which errors are absolute, not relative
 SLACK = FLOOR + LANES  # the sum of squares that counts as a perfect fit
 CONSTANT = SLACK + LANES  # the part of the log-likelihood that depends on the error model alone
-ERROR = CONSTANT + LANES  # the best parameters' sum of squares
+COUNT = CONSTANT + LANES  # of residuals
+ERROR = COUNT + LANES  # the best parameters' sum of squares
 WORK = ERROR + LANES
 
-# inputs: a row for each of the MOST fixed regulators holds its level at every node; its last element is 1 for an
+# levels: a row for each of the MOST fixed regulators holds its level at every node; its last element is 1 for an
 # activator, else 0
 
 # points: rows for each time point
@@ -57,3 +60,6 @@ EXPERIMENT = IS_ON + LANES
 
 # A chain's state: its parameters, then these, then each experiment's stimulus
 ERROR_MODEL, SCORE, MISFIT, STRENGTHS = SIZE, SIZE + 1, SIZE + 2, SIZE + 3
+
+# A chain has four states: its model, the model less one regulator, and the best fits of an activator and an inhibitor
+CURRENT, REST, LEADS, STATES = 0, 1, 2, 4

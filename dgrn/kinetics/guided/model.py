@@ -34,15 +34,15 @@ from dgrn.kinetics.guided.layout import (
 )
 
 NODE_SPACING = 0.3872983346  # sqrt(0.15): the outer nodes' distance from the middle, in gaps
-PRECISION = 3e-4  # relative errors below this say more about interpolation and rounding than about the model
+PRECISION = 3e-5  # relative errors below this say more about interpolation and rounding than about the model
 TINY = 1e-12  # keeps products clear of subnormal numbers, which are slow
 
 
-def set_errors(grid: tuple, gene: tuple, space: tuple, floor: Value, drift: Value, decay: float, kn: Array) -> None:
+def set_errors(grid: tuple, gene: tuple, space: tuple, floor: Value, drift: Value, decay: float) -> None:
     """Fix the filter's gains and the residuals' weights. `drift` is the share of variance that is not measurement."""
     bounds, gaps, _ = grid
     seen, counts, level = gene
-    work, _inputs, points, _columns, _stimuli = space
+    work, _levels, points, _columns, _stimuli = space
     slack = floor * f32(0)
     constant = floor * f32(0)
     for experiment in range(i32(bounds.shape[0]) - 1):
@@ -63,7 +63,7 @@ def set_errors(grid: tuple, gene: tuple, space: tuple, floor: Value, drift: Valu
             store(points, p * POINT + WEIGHT, weight * present)
             store(points, p * POINT + OBSERVED, log(floor + seen[p]))
             constant += log(weight / (floor + seen[p])) * present
-            least = weight * (level[p] / size + f32(0.01)) * kn[0]
+            least = weight * (level[p] / size + f32(0.01)) * f32(PRECISION)
             slack += least * least * present
     store(work, FLOOR, floor)
     store(work, SLACK, slack)
@@ -101,8 +101,8 @@ def trace(experiment: int, fixed: int, hill: float, grid: tuple, gene: tuple, sp
     """Fill ``columns`` for one experiment. Each model has `fixed` shared regulators and its own candidate."""
     bounds, gaps, shining = grid
     seen, _, _level = gene
-    work, inputs, points, columns, stimuli = space
-    last = i32(inputs.shape[1]) - 1
+    work, levels, points, columns, stimuli = space
+    last = i32(levels.shape[1]) - 1
     decay = load(work, LINEAR + DECAY * LANES)
     ceiling = load(work, LINEAR + CEILING * LANES)
     basal = load(work, LINEAR + BASAL * LANES)
@@ -136,14 +136,14 @@ def trace(experiment: int, fixed: int, hill: float, grid: tuple, gene: tuple, sp
         off0, off1, off2 = x0 - on0, x1 - on1, x2 - on2
         for m in range(fixed):
             weight = load(work, LINEAR + (WEIGHTS + m) * LANES)
-            if inputs[m, last] > f32(0):
-                on0 += weight * inputs[m, node]
-                on1 += weight * inputs[m, node + 1]
-                on2 += weight * inputs[m, node + 2]
+            if levels[m, last] > f32(0):
+                on0 += weight * levels[m, node]
+                on1 += weight * levels[m, node + 1]
+                on2 += weight * levels[m, node + 2]
             else:
-                off0 += weight * inputs[m, node]
-                off1 += weight * inputs[m, node + 1]
-                off2 += weight * inputs[m, node + 2]
+                off0 += weight * levels[m, node]
+                off1 += weight * levels[m, node + 1]
+                off2 += weight * levels[m, node + 2]
         s0, s1, s2 = shining[node], shining[node + 1], shining[node + 2]
         r0, a0, i0, up0, down0 = _promoter(on0, off0, basal + helping * s0, opposing * s0, hill, w0)
         r1, a1, i1, up1, down1 = _promoter(on1, off1, basal + helping * s1, opposing * s1, hill, w1)
@@ -151,9 +151,9 @@ def trace(experiment: int, fixed: int, hill: float, grid: tuple, gene: tuple, sp
         made = r0 + r1 + r2
 
         for m in range(fixed):
-            slope = a0 * inputs[m, node] + a1 * inputs[m, node + 1] + a2 * inputs[m, node + 2]
-            if inputs[m, last] == f32(0):
-                slope = i0 * inputs[m, node] + i1 * inputs[m, node + 1] + i2 * inputs[m, node + 2]
+            slope = a0 * levels[m, node] + a1 * levels[m, node + 1] + a2 * levels[m, node + 2]
+            if levels[m, last] == f32(0):
+                slope = i0 * levels[m, node] + i1 * levels[m, node + 1] + i2 * levels[m, node + 2]
             store(columns, out + (WEIGHTS + m) * LANES, slope * load(work, LINEAR + (WEIGHTS + m) * LANES) * hill)
         slope = where(activates > f32(0), a0 * x0 + a1 * x1 + a2 * x2, i0 * x0 + i1 * x1 + i2 * x2)
         store(columns, out + (WEIGHTS + fixed) * LANES, slope * hill)

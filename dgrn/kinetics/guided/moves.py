@@ -15,6 +15,7 @@ from dgrn.device.lanes import (
     load,
     log,
     maximum,
+    minimum,
     mix,
     pick,
     store,
@@ -32,13 +33,16 @@ from dgrn.kinetics.guided.layout import (
     BEST_STRENGTH,
     CANDIDATE,
     CENTRE,
+    CURRENT,
     ERROR,
     ERROR_MODEL,
     EXPERIMENT,
+    LEADS,
     MISFIT,
     MOST,
     NODES,
     POINT,
+    REST,
     SCORE,
     SIZE,
     STRENGTH,
@@ -48,6 +52,7 @@ from dgrn.kinetics.guided.layout import (
 )
 
 SCATTERED, NOBODY = -1, -2  # in place of a block of candidates
+NO_BASAL = -20.0
 
 
 def best_lane(score: Value) -> int:
@@ -91,15 +96,22 @@ def fall_back(state: Array, rest: Array, held: Array, fixed: int) -> None:
         held[fixed] = -1
 
 
+def held_count(held: Array) -> int:
+    count = i32(0)
+    for m in range(MOST):
+        count += i32(held[m] >= 0)
+    return count
+
+
 def hold(held: Array, fixed: int, table: Array, centres: Array, space: tuple) -> None:
     """Copy the regulators that all lanes share."""
-    work, inputs, _, _columns, _stimuli = space
+    work, levels, _, _columns, _stimuli = space
     width = i32(table.shape[1])
     for m in range(fixed):
         column = held[m] % width
         for node in range(i32(table.shape[0])):
-            inputs[m, node] = table[node, column]
-        inputs[m, inputs.shape[1] - 1] = f32(held[m] < width)
+            levels[m, node] = table[node, column]
+        levels[m, levels.shape[1] - 1] = f32(held[m] < width)
         store(work, CENTRE + (WEIGHTS + m) * LANES, centres[column])
     sync()
 
@@ -123,70 +135,97 @@ def offer(candidate: Value, block: int, fixed: int, table: Array, centres: Array
                 store(points, at, f32(0))
 
 
-def start_without(state: Array, fixed: int, key: Value, space: tuple, kn: Array) -> None:
-    """Starting points for the model without a candidate: its last fit, shaken harder in the higher lanes."""
+def start_without(state: Array, fixed: int, key: Value, space: tuple) -> None:
+    """Starting points for the model without a candidate: its last fit, shaken harder in each further eight lanes."""
     work, _, _points, _columns, stimuli = space
-    shake = floor(f32(lane()) * f32(0.125)) * kn[9]
+    shake = floor(f32(lane()) * f32(0.125)) * f32(0.7)
     own_key = mix(u32(key + u32(lane())))
     for i in range(WEIGHTS + fixed):
         value = state[i] + (uniform(own_key, i) - f32(0.5)) * shake
         if i == BASAL:
-            value = where(
-                uniform(own_key, 100) * f32(3) < shake,
-                where(uniform(own_key, 102) < f32(0.5), f32(-20), uniform(own_key, 101) * f32(-5) + f32(1)),
-                value,
-            )
+            anew = where(uniform(own_key, 102) < f32(0.5), f32(NO_BASAL), f32(1) - uniform(own_key, 101) * f32(5))
+            value = where(uniform(own_key, 100) * f32(3) < shake, anew, value)
         store(work, TRIAL + i * LANES, value)
     store(work, TRIAL + (WEIGHTS + fixed) * LANES, load(work, CENTRE + (WEIGHTS + fixed) * LANES))
     for experiment in range(i32(state.shape[0]) - STRENGTHS):
-        draw = uniform(own_key, 200 + experiment)
-        other = where(uniform(own_key, 99) < f32(0.5), f32(0), maximum(draw * f32(4) - f32(2), f32(0)))
-        strength = where(uniform(own_key, 98) * f32(2) < shake, other, state[STRENGTHS + experiment])
+        drawn = maximum(uniform(own_key, 200 + experiment) * f32(4) - f32(2), f32(0))
+        anew = where(uniform(own_key, 99) < f32(0.5), f32(0), drawn)
+        strength = where(uniform(own_key, 98) * f32(2) < shake, anew, state[STRENGTHS + experiment])
         store(stimuli, experiment * EXPERIMENT + STRENGTH, strength)
 
 
-def start_with(states: Array, swap: Value, fixed: int, hill: float, key: Value, space: tuple, kn: Array) -> None:
-    """Starting points with a candidate: in place of the regulator taken out where `swap`, else added to the rest."""
-    work, inputs, _, _columns, stimuli = space
+def first_leads(states: Array, vacated: int, fixed: int, hill: float, key: Value, levels: Array) -> None:
+    """Where activators and inhibitors start: as an addition to the rest, or in the place of the regulator taken out.
+
+    `vacated` is 0 if that was an activator, 1 if an inhibitor, else -1. No one start suits all, so each step draws one.
+    """
     on, off = f32(0), f32(0)
     for m in range(fixed):
-        weight = exp(states[1, WEIGHTS + m])
-        on += weight * inputs[m, inputs.shape[1] - 1]
-        off += weight * (f32(1) - inputs[m, inputs.shape[1] - 1])
-    drive = maximum(on, exp(states[1, BASAL] / hill))
-    draw = uniform(key, 1)
-    activator = maximum(log(drive) - f32(1.5) * draw, f32(-1) - f32(2) * uniform(key, 2))
-    inhibitor = log(maximum(maximum(drive, off), f32(1))) - draw * kn[10]
-    for i in range(WEIGHTS + fixed):
-        store(work, TRIAL + i * LANES, where(swap, states[0, i], states[1, i]))
-    fresh = where(load(work, ACTIVATES) > f32(0), activator, inhibitor)
-    store(work, TRIAL + (WEIGHTS + fixed) * LANES, where(swap, states[0, WEIGHTS + fixed], fresh))
-    stays = f32(uniform(key, 3) > kn[11])  # a stimulus may be standing in for the missing regulator
-    for i in range(STRENGTHS, i32(states.shape[1])):
-        store(stimuli, (i - STRENGTHS) * EXPERIMENT + STRENGTH, where(swap, states[0, i], states[1, i] * stays))
+        weight = exp(states[REST, WEIGHTS + m])
+        on += weight * levels[m, levels.shape[1] - 1]
+        off += weight * (f32(1) - levels[m, levels.shape[1] - 1])
+    drive = maximum(on, exp(states[REST, BASAL] / hill))
+    weaker = uniform(key, 1)
+    stays = f32(uniform(key, 2) < f32(0.5))  # a stimulus may be standing in for the missing regulator
+    for inhibits in range(2):
+        lead = states[LEADS + inhibits]
+        replacing = vacated == inhibits and uniform(key, 3) < f32(0.8)
+        for i in range(i32(states.shape[1])):
+            lead[i] = where(replacing, states[CURRENT, i], states[REST, i] * where(i < STRENGTHS, f32(1), stays))
+        if inhibits == 1 and not replacing:
+            lead[WEIGHTS + fixed] = log(maximum(maximum(drive, off), f32(1))) - f32(2.5) * weaker
+        elif not replacing:
+            lead[WEIGHTS + fixed] = maximum(log(drive) - f32(1.5) * weaker, f32(-1) - f32(2) * uniform(key, 4))
+            if uniform(key, 5) < f32(0.3):
+                lead[BASAL] = f32(NO_BASAL)
+        lead[SCORE] = f32(HOPELESS)
+    sync()
+
+
+def follow_best(states: Array, score: Value, space: tuple) -> None:
+    """Let later candidates start from the best fit of their sign, so that its rounds add up from block to block."""
+    for inhibits in range(2):
+        some = where(load(space[0], ACTIVATES) == f32(1 - inhibits), score, f32(HOPELESS))
+        if largest(some) > states[LEADS + inhibits, SCORE]:
+            keep(states[LEADS + inhibits], best_lane(some), some, space)
+
+
+def start_with(states: Array, incumbent: Value, fixed: int, space: tuple) -> None:
+    """Start each candidate from the best fit so far with its sign, and the `incumbent` lane from where it was."""
+    work, _, _points, _columns, stimuli = space
+    activates = load(work, ACTIVATES) > f32(0)
+    for i in range(i32(states.shape[1])):
+        value = where(incumbent, states[CURRENT, i], where(activates, states[LEADS, i], states[LEADS + 1, i]))
+        if i <= WEIGHTS + fixed:
+            store(work, TRIAL + i * LANES, value)
+        if i >= STRENGTHS:
+            store(stimuli, (i - STRENGTHS) * EXPERIMENT + STRENGTH, value)
 
 
 def gumbel(key: Value, candidate: Value) -> Value:
     return -log(-log(uniform(key, candidate + 16)))
 
 
-def shortlist(scores: Array, keys: Array, key: Value, incumbent: int) -> Value:
-    """The incumbent, if any, and the best others by score plus Gumbel noise: a draw without replacement."""
+def shuffle(scores: Array, queue: Array, key: Value, incumbent: int) -> None:
+    """Queue the candidates: the incumbent, then by score plus Gumbel noise, which draws them without replacement."""
     for start in range(0, i32(scores.shape[0]), LANES):
         candidate = i32(lane() + start)
-        noisy = where(candidate == incumbent, f32(-HOPELESS), load(scores, start) + gumbel(key, candidate))
-        store(keys, start, noisy)
+        store(queue, start, where(candidate == incumbent, f32(-HOPELESS), load(scores, start) + gumbel(key, candidate)))
+
+
+def next_in(queue: Array) -> Value:
+    """Take the first 32 candidates off the queue."""
     chosen = lane()
     for place in range(LANES):
-        tops = load(keys, 0)
-        rows = tops * f32(0)
-        for start in range(LANES, i32(scores.shape[0]), LANES):
-            value = load(keys, start)
-            rows = where(value > tops, f32(start), rows)
+        tops = load(queue, 0)
+        rows = i32(lane() * 0)
+        for start in range(LANES, i32(queue.shape[0]), LANES):
+            value = load(queue, start)
+            rows = where(value > tops, i32(start), rows)
             tops = maximum(value, tops)
         winner = best_lane(tops)
-        row = i32(pick(rows, winner))
-        store(keys, row, where(lane() == winner, f32(2 * HOPELESS), load(keys, row)))
+        row = pick(rows, winner)
+        store(queue, row, where(lane() == winner, f32(2 * HOPELESS), load(queue, row)))
         chosen = where(lane() == place, i32(row + winner), chosen)
     return chosen
 
@@ -207,6 +246,11 @@ def scatter(scores: Array, candidate: Value, score: Value) -> None:
     for k in range(LANES):
         scores[pick(candidate, k)] = pick(score, k)
     sync()
+
+
+def cap(scores: Array, most: float) -> None:
+    for start in range(0, i32(scores.shape[0]), LANES):
+        store(scores, start, minimum(load(scores, start), most))
 
 
 def add_up(scores: Array, none: float, tally: Array) -> float:

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dgrn.kinetics.guided.fit import HOPELESS
-from dgrn.kinetics.guided.problem import Problem, X
+from dgrn.kinetics.guided.problem import Problem
 
 DEGREE = 2.0  # regulators that a gene is expected to have
-SPARE_TARGETS = 0.5  # every regulator is credited with this many targets beside those found
 TRUST = 8.0  # by how much a listed edge is favoured, before the data have had their say
 TRUSTS = np.geomspace(1, 1000, 31)
 
@@ -26,7 +25,7 @@ class Prior(NamedTuple):
         shares = np.ones((len(targets), len(problem.regulators)))
         if self.sample is not None and self.found is not None:
             # A regulator of many genes is likely to regulate another. A target has no say in its own prior.
-            shares *= X["al"] + self.found.sum(axis=0, dtype=float)
+            shares *= _spare_targets(self.found) + self.found.sum(axis=0, dtype=float)
             again = np.isin(targets, self.sample)
             shares[again] -= self.found[np.searchsorted(self.sample, targets[again])]
         shares[:, problem.flat(problem.regulators)] = 0  # a constant does nothing that the basal term cannot
@@ -45,9 +44,19 @@ class Prior(NamedTuple):
         return odds
 
 
+def _spare_targets(found: np.ndarray) -> float:
+    """The targets credited to every regulator besides those found: many, unless some regulators stand out as hubs.
+
+    This is the shape of a gamma distribution of out-degrees, from the variance that chance does not explain.
+    """
+    degrees = found.sum(axis=0, dtype=float)
+    excess = degrees.var() - np.square(found).sum(axis=0, dtype=float).mean()
+    return float(np.clip(degrees.mean() ** 2 / max(excess, 1e-9), 0.3, 5))
+
+
 def even_chance(problem: Problem) -> float:
     """An edge's prior odds, all else equal. A short list of regulators does not make each of them likely."""
-    return X["deg"] / max(len(problem.regulators), 10)
+    return DEGREE / max(len(problem.regulators), 10)
 
 
 def trust_in(listed: Any, sample: np.ndarray, found: np.ndarray) -> float:

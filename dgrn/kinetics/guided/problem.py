@@ -16,7 +16,6 @@ NODE_PLACES = 0.5 + np.sqrt(0.15) * np.array([-1, 0, 1])
 NODE_SHARES = np.array([0, 5, 13, 18]) / 18  # each node stands for the part of a gap between two of these
 DIGITS = 9  # of times that are kept; a change of unit alters only later ones
 LEAST_DIFFERENCE = 0.01  # between profiles that count as different, however exact the data
-X = dict(b=1.0, c=0.2, share=0.7, lp=0.0, tol=6.0, al=0.5, deg=2.0)
 
 
 class Settings(NamedTuple):
@@ -70,17 +69,6 @@ class Problem:
         nodes = (self.times - delay)[:, None] - self.gaps[:, None] * (1 - NODE_PLACES)
         profiles = self.smooth[self.regulators] / self.sizes[:, None]
         parts = [interpolate(self.times[s], profiles[:, s], self.decay, nodes[s].ravel()) for s in self.spans]
-        if X["lp"]:
-            parts = [
-                np.mean(
-                    [
-                        interpolate(self.times[s], profiles[:, s], self.decay, nodes[s].ravel() + X["lp"] * np.log(u))
-                        for u in (np.arange(8) + 0.5) / 8
-                    ],
-                    0,
-                )
-                for s in self.spans
-            ]
         table = np.zeros((len(self.times) * NODES, self.width), np.float32)
         table[:, : len(self.regulators)] = np.maximum(np.concatenate(parts, axis=1), 1e-7).T
         return table
@@ -92,9 +80,12 @@ class Problem:
         return np.clip((reached - NODE_SHARES[:-1]) / np.diff(NODE_SHARES), 0, 1).ravel()
 
     def centres(self) -> np.ndarray:
-        """The prior's centre for log(regulator's size / K), (width,)."""
-        logs = np.log(np.maximum(self.sizes * self.peaks[self.regulators], 1e-300))
-        return np.pad(X["c"] + X["b"] * np.clip(logs - np.quantile(logs, 0.75), -4, 4), (0, self.width - len(logs)))
+        """The prior's centre for log(regulator's size / K), (width,).
+
+        An abundant regulator is more likely to be near or above its K, but only mildly: K adapts to abundance.
+        """
+        logs = np.log(self.sizes * self.peaks[self.regulators])
+        return np.pad(0.2 + np.clip(logs - np.quantile(logs, 0.75), -1.5, 1.5), (0, self.width - len(logs)))
 
     def groups(self) -> np.ndarray:
         """Each regulator's group of those that cannot be told apart, or 0. K absorbs any constant factor."""

@@ -9,9 +9,9 @@ from dgrn.errors import RunError
 from dgrn.kinetics import findings
 from dgrn.kinetics.findings import Columns
 from dgrn.kinetics.guided import layout
-from dgrn.kinetics.guided.ensemble import Effort, Ensemble, Models, chain_keys, curves, explore, no_models
+from dgrn.kinetics.guided.ensemble import Batch, Effort, Ensemble, chain_keys, curves, explore, no_models
 from dgrn.kinetics.guided.priors import Prior
-from dgrn.kinetics.guided.problem import Problem, Settings
+from dgrn.kinetics.guided.problem import Problem
 
 REFIT = Effort(chains=1, sweeps=3, rounds=0)
 LEAST_GAIN = 2.0  # of log posterior over a model without regulators, for the data to say anything
@@ -30,14 +30,6 @@ class Search(NamedTuple):
     prior: Prior
 
 
-class Batch(NamedTuple):
-    """Targets, each with its settings."""
-
-    targets: np.ndarray
-    settings: list[Settings]
-    refit: Models | None = None
-
-
 class Output(NamedTuple):
     """What the last round needs besides."""
 
@@ -51,7 +43,7 @@ def _explore(search: Search, batch: Batch) -> Ensemble:
     effort = search.effort if batch.refit is None else REFIT
     names, odds = search.names[batch.targets], search.prior.odds(search.problem, batch.targets)
     keys, device = chain_keys(names, search.stream, effort.chains), get_device(search.device)
-    found = explore(device, search.problem, batch.targets, batch.settings, odds, keys, effort, batch.refit)
+    found = explore(device, search.problem, batch, odds, keys, effort)
     if (failed := ~(np.abs(found.posterior.max(axis=1)) < 1e20)).any():
         raise RunError(f"The search for {names[failed][0]} failed: no model has a finite error.")
     return found
@@ -65,7 +57,7 @@ def weigh_batch(search: Search, batch: Batch) -> Columns:
 
 def count_batch(search: Search, batch: Batch) -> Columns:
     """The frequency of each regulator, (targets, regulators)."""
-    return {"frequency": np.minimum(get_device(search.device).get(_explore(search, batch).frequency).sum(axis=1), 1)}
+    return {"frequency": np.minimum(_explore(search, batch).frequency.sum(axis=1), 1)}
 
 
 def _edges(output: Output, targets: np.ndarray, frequency: np.ndarray) -> Columns:
@@ -93,7 +85,7 @@ def _distinct(found: Ensemble, row: int) -> list[int]:
     """The accepted records of a target, best first, one for each set of regulators."""
     first: dict[frozenset[int], int] = {}
     accepted = np.flatnonzero(found.weights[row] >= LEAST_WEIGHT)
-    members, states = (array[row] for array in found.models)
+    members = found.models.members[row]
     for record in accepted[np.argsort(-found.posterior[row, accepted], kind="stable")]:
         first.setdefault(frozenset(members[record].tolist()), record)
     return list(first.values())
@@ -134,8 +126,7 @@ def search_batch(output: Output, batch: Batch) -> Columns:
     found = _explore(search, batch)
     alone = _explore(search, batch._replace(refit=no_models(problem, len(targets))))
     distinct = [_distinct(found, row) for row in range(len(targets))]
-    best = Models(*(array[np.arange(len(targets)), [records[0] for records in distinct]] for array in found.models))
-    fitted = curves(device, problem, targets, batch.settings[0], best).astype(float)
+    fitted = curves(device, problem, batch._replace(refit=found.best())).astype(float)
 
     seen, known = problem.seen[targets].astype(float), problem.counts[targets] > 0
     missed, mean = np.mean((fitted - seen) ** 2, axis=1, where=known), seen.mean(axis=1, where=known)
@@ -155,7 +146,7 @@ def search_batch(output: Output, batch: Batch) -> Columns:
         "best_error": np.divide(missed, mean**2, out=np.zeros(len(targets)), where=mean > 0),
         "log_bayes_factor": gain,
     }
-    frequency = device.get(found.frequency) * ~problem.flat(targets)[:, None, None]
+    frequency = found.frequency * ~problem.flat(targets)[:, None, None]
     models = _model_rows(problem, targets, found, [records[: output.keep] for records in distinct])
     tables = findings.pack(edges=_edges(output, targets, frequency), targets=summary, models=models)
     return tables | {"curves": fitted * problem.peaks[targets, None]}

@@ -1,10 +1,11 @@
 """The search kernel. A work item is one chain for one target, and its lanes are candidate models.
 
-A sweep takes each regulator out of the model in turn, and then takes none out. Each such step has three parts:
+A sweep takes each regulator out of the model in turn, and then takes none out. Each such Gibbs step has four parts:
 
-1. refit what is left, from 32 starting points;
-2. fit it with every candidate added, as an activator and as an inhibitor, for a few rounds each;
-3. fit the most promising 32 to the end, and draw one of them, or none, by posterior probability.
+1. refit the rest of the model, from 32 starting points;
+2. fit it with every candidate added, for a few rounds each;
+3. give the most promising eighth more rounds;
+4. fit the best 32 to the end, and draw one of them, or none, by posterior probability.
 
 The probabilities of all candidates are added up, not just the draws, so edges that are never visited are still ranked.
 A *candidate* is a regulator's column in the table of profiles, plus the table's width if it inhibits.
@@ -13,6 +14,7 @@ A *candidate* is a regulator's column in the table of profiles, plus the table's
 from dgrn.device.lanes import (
     LANES,
     Array,
+    Value,
     exp,
     f32,
     gather,
@@ -37,6 +39,8 @@ from dgrn.kinetics.guided.layout import (
     BASAL,
     CEILING,
     CENTRE,
+    COUNT,
+    CURRENT,
     DECAY,
     ERROR_MODEL,
     EXPERIMENT,
@@ -46,6 +50,7 @@ from dgrn.kinetics.guided.layout import (
     MOST,
     POINT,
     PREDICTED,
+    REST,
     SCORE,
     SIZE,
     STRENGTH,
@@ -58,18 +63,130 @@ from dgrn.kinetics.guided.moves import (
     SCATTERED,
     add_up,
     best_lane,
+    cap,
     fall_back,
+    first_leads,
+    follow_best,
     gumbel,
+    held_count,
     hold,
     keep,
     log_prior,
+    next_in,
     offer,
     scatter,
-    shortlist,
+    shuffle,
     start_with,
     start_without,
     take_out_first,
 )
+
+REST_ROUNDS, PROMISING_ROUNDS, FINAL_ROUNDS = 16, 12, 20
+USUAL_DECAY, USUAL_CEILING, USUAL_BASAL = -0.3, 0.5, -1.0  # the centres of the priors, as logarithms
+
+
+def _turns(width: int, vacancies: int) -> int:
+    """How many fits of 32 models a step makes."""
+    blocks = 2 * width // LANES
+    return i32(1 + (blocks + blocks // 8 + 1) * i32(vacancies > 0))
+
+
+def _step(
+    fixed: int,
+    incumbent: int,
+    vacancies: int,
+    errors: Value,
+    rounds: int,
+    key: Value,
+    chain: tuple,
+    inputs: tuple,
+    grid: tuple,
+    gene: tuple,
+    space: tuple,
+    tally: Array,
+) -> float:
+    """Draw what fills the place after the `fixed` regulators. Returns the log of the total weight of the choices.
+
+    `errors` is the error model that each lane tries on the rest, and `vacancies` the places that this one stands for.
+    """
+    held, states, scores, queue = chain
+    table, centres, odds, error_models, hill = inputs
+    state, rest = states[CURRENT], states[REST]
+    width = i32(table.shape[1])
+    blocks, last = 2 * width // LANES, _turns(width, vacancies) - 1
+    hold(held, fixed, table, centres, space)
+    whole, model, filled = f32(0), errors, i32(0)
+    for turn in range(last + 1):  # one call of fit serves all four parts, so that it is compiled once
+        block, limit, candidate = i32(NOBODY), i32(REST_ROUNDS), lane()
+        if turn > blocks:
+            if turn == blocks + 1 or turn == last:
+                shuffle(scores, queue, key, incumbent)
+            block, limit = i32(SCATTERED), i32(where(turn == last, FINAL_ROUNDS, PROMISING_ROUNDS))
+            candidate = next_in(queue)
+        elif turn > 0:
+            block = i32((turn - 1) * LANES)
+            limit = i32(where(block % width == 0, REST_ROUNDS - 1, rounds))  # each sign's first block finds a lead
+            candidate = i32(lane() + block)
+        offer(candidate, block, fixed, table, centres, space)
+        if turn == 0:
+            start_without(state, fixed, key, space)
+        else:
+            start_with(states, candidate == incumbent, fixed, space)
+        if turn < 2:
+            low, drift = gather(error_models[0], model), gather(error_models[1], model)
+            set_errors(grid, gene, space, low, drift, exp(state[DECAY]))
+
+        evidence = fit(fixed, limit, turn > 0 and turn < last, hill, grid, gene, space)
+
+        if turn == 0:
+            chosen = best_lane(evidence)
+            keep(rest, chosen, evidence, space)
+            model = i32(lane() * 0 + pick(model, chosen))
+            state[ERROR_MODEL] = f32(pick(model, 0))
+            whole = rest[SCORE]
+            first_leads(states, i32(where(incumbent < 0, -1, i32(incumbent >= width))), fixed, hill, key, space[1])
+        else:
+            score = evidence + log_prior(candidate, odds, held, fixed) + log(f32(vacancies))
+            if turn < last and (turn > blocks or uniform(key, 6) < f32(0.6)):
+                follow_best(states, score, space)
+            if turn <= blocks:
+                store(scores, block, score)
+            else:
+                if turn == last:
+                    cap(scores, largest(score))  # a hopeful score may not outrank every finished one
+                scatter(scores, candidate, score)
+            if turn == last:
+                whole = add_up(scores, rest[SCORE], tally)
+                drawn = score + gumbel(key, candidate)
+                if largest(drawn) > rest[SCORE] + gumbel(key, i32(-1)):
+                    chosen = best_lane(drawn)
+                    keep(state, chosen, evidence, space)
+                    held[fixed] = pick(candidate, chosen)
+                    filled = i32(1)
+    if filled == 0:
+        fall_back(state, rest, held, fixed)
+    sync()
+    return whole
+
+
+def _replay(chain: tuple, inputs: tuple, grid: tuple, gene: tuple, space: tuple, curve: Array) -> None:
+    """Integrate the chain's model from each experiment's first value, with no help from later ones."""
+    held, state, bounds = chain[0], chain[1][CURRENT], grid[0]
+    work, _, points, _columns, stimuli = space
+    count = held_count(held)
+    hold(held, count, inputs[0], inputs[1], space)
+    offer(lane(), i32(NOBODY), count, inputs[0], inputs[1], space)
+    store(work, FLOOR, f32(1))
+    for i in range(SIZE):
+        store(work, LINEAR + i * LANES, where(i < WEIGHTS + count, exp(state[i]), f32(0)))
+    for experiment in range(i32(bounds.shape[0]) - 1):
+        store(stimuli, experiment * EXPERIMENT + STRENGTH, state[STRENGTHS + experiment])
+        for p in range(bounds[experiment], bounds[experiment + 1]):
+            store(points, p * POINT + GAIN, f32(0))
+            store(points, p * POINT + PREDICTED, gene[0][p])
+        trace(experiment, count, inputs[4], grid, gene, space)
+    for p in range(i32(curve.shape[0])):
+        curve[p] = pick(load(points, p * POINT + PREDICTED), 0)
 
 
 def walk(
@@ -87,11 +204,10 @@ def walk(
     centres: Array,
     error_models: Array,
     genes: Array,
-    worths: Array,
+    residuals: Array,
     odds: Array,
-    kn: Array,
     work: Array,
-    inputs: Array,
+    levels: Array,
     points: Array,
     columns: Array,
     stimuli: Array,
@@ -99,138 +215,58 @@ def walk(
     states: Array,
     holdings: Array,
     tallies: Array,
-    weights: Array,
+    posterior: Array,
     members: Array,
     fits: Array,
     passes: Array,
+    curves: Array,
 ) -> None:
     """Run one chain on from the model in `holdings` and `states`. With `most` = 0 it only refits that model.
 
-    A row of `chains` is the chain's target, settings and table. The sweeps are shared out over the records of the
-    outputs: `tallies` (probabilities, summed), `weights` (log posterior), `members` and `fits` (the model reached).
+    A row of `chains` is the chain's target, settings and table. The sweeps are shared out over the records of
+    `tallies` (probabilities, summed), `posterior`, `members` and `fits` (the model reached). `passes` counts the fits
+    of 32 models, and `curves` gets the last model's.
     """
     target, variant = chains[item, 0], chains[item, 1]
-    table, hill, prior_odds = tables[chains[item, 2]], hills[variant], odds[target]
+    held, state, width = holdings[item], states[item][CURRENT], i32(tables.shape[2])
+    chain = (held, states[item], lists[slot()][0], lists[slot()][1])
+    inputs = (tables[chains[item, 2]], centres, odds[target], error_models, hills[variant])
     grid = (bounds, gaps, shining[variant])
     gene = (genes[target][0], genes[target][1], genes[target][2])
-    worth = (worths[target, 0], worths[target, 1])
-    space = (work[slot()], inputs[slot()], points[slot()], columns[slot()], stimuli[slot()])
-    scores, held, state, rest = lists[slot()][0], holdings[item], states[item][0], states[item][1]
-    width = i32(table.shape[1])
-    blocks = 2 * width // LANES
-    count, fitted = i32(0), i32(0)
-    for m in range(MOST):
-        count += i32(held[m] >= 0)
-    store(space[0], CENTRE + DECAY * LANES, kn[12])
-    store(space[0], CENTRE + CEILING * LANES, kn[13])
-    store(space[0], CENTRE + BASAL * LANES, kn[14])
-
+    space = (work[slot()], levels[slot()], points[slot()], columns[slot()], stimuli[slot()])
+    store(space[0], CENTRE + DECAY * LANES, f32(USUAL_DECAY))
+    store(space[0], CENTRE + CEILING * LANES, f32(USUAL_CEILING))
+    store(space[0], CENTRE + BASAL * LANES, f32(USUAL_BASAL))
+    store(space[0], COUNT, residuals[target])
+    fitted = i32(0)
     for sweep in range(sweeps):
-        record = sweep * i32(weights.shape[1]) // sweeps
-        occupied = i32(count * i32(most > 0))
+        record = sweep * i32(posterior.shape[1]) // sweeps
+        occupied = i32(held_count(held) * i32(most > 0))
         lowest = f32(-HOPELESS)  # a sweep is only as good as its worst step
         for step in range(occupied + 1):
             key = mix(u32(keys[item] + mix(u32(sweep * (MOST + 1) + step))))
-            fixed, incumbent, vacancies = count, i32(-1), f32(most - occupied)
+            fixed, incumbent, vacancies = held_count(held), i32(-1), i32(most - occupied)
+            errors = i32(lane() * 0 + i32(state[ERROR_MODEL]))
             if step < occupied:
-                take_out_first(held, state, count)
-                fixed, incumbent, vacancies = i32(count - 1), held[count - 1], f32(1)
-            hold(held, fixed, table, centres, space)
-            turns = i32(1 + (blocks + 1) * i32(vacancies > f32(0)))
-            count, whole = fixed, f32(0)
-            for turn in range(turns):
-                # One call of fit serves all three parts, so that it is compiled once.
-                block, limit, candidate = i32(NOBODY), i32(kn[15]), lane()
-                if turn > blocks:
-                    block, limit = i32(SCATTERED), i32(kn[16])
-                    candidate = shortlist(scores, lists[slot()][1], key, incumbent)
-                elif turn > 0:
-                    block, limit = i32((turn - 1) * LANES), rounds
-                    candidate = i32(lane() + block)
-                offer(candidate, block, fixed, table, centres, space)
-                errors = i32(lane() * 0 + i32(state[ERROR_MODEL]))
-                if turn > 0:
-                    swap = ((candidate < width) ^ (incumbent >= width)) & (incumbent >= 0)
-                    start_with(states[item], swap, fixed, hill, key, space, kn)
-                else:
-                    start_without(state, fixed, key, space, kn)
-                    if step == occupied:  # with the whole model in hand, most lanes try another error model
-                        other = i32(uniform(key, lane() + 4096) * f32(error_models.shape[1]))
-                        errors = where((lane() & 7) == 0, errors, other)
-                if turn == 0 or (turn == 1 and step == occupied):
-                    low, drift = gather(error_models[0], errors), gather(error_models[1], errors)
-                    set_errors(grid, gene, space, low, drift, exp(state[DECAY]), kn)
-
-                evidence = fit(fixed, limit, hill, worth, grid, gene, space, kn)
-
-                if turn == 0:
-                    chosen = best_lane(evidence)
-                    keep(rest, chosen, evidence, space)
-                    state[ERROR_MODEL] = f32(pick(errors, chosen))
-                    whole = rest[SCORE]
-                    sync()
-                else:
-                    score = evidence + log_prior(candidate, prior_odds, held, fixed) + log(vacancies)
-                    if turn <= blocks:
-                        store(scores, block, score)
-                    else:
-                        scatter(scores, candidate, score)
-                        whole = add_up(scores, rest[SCORE], tallies[item][record])
-                        drawn = score + gumbel(key, candidate)
-                        if largest(drawn) > rest[SCORE] + gumbel(key, i32(-1)):
-                            chosen = best_lane(drawn)
-                            keep(state, chosen, evidence, space)
-                            held[fixed] = pick(candidate, chosen)
-                            count = i32(fixed + 1)
-            if count == fixed:
-                fall_back(state, rest, held, fixed)
-            sync()
+                take_out_first(held, state, fixed)
+                incumbent = held[fixed - 1]
+                fixed, vacancies = i32(fixed - 1), i32(1)
+            elif sweep < 2 and most > 0:
+                # The error model that suits a poor fit can hide a good one, so each chain sets out with its own.
+                errors = i32(lane() * 0 + i32(uniform(keys[item], 0) * f32(error_models.shape[1])))
+            else:  # with the whole model in hand, most lanes try another
+                other = i32(uniform(mix(key), lane()) * f32(error_models.shape[1]))
+                errors = where((lane() & 7) == 0, errors, other)
+            tally = tallies[item][record]
+            whole = _step(fixed, incumbent, vacancies, errors, rounds, key, chain, inputs, grid, gene, space, tally)
             for m in range(fixed):
-                whole += prior_odds[held[m] % width] + log(maximum(f32(most - m), f32(1)))
+                whole += odds[target, held[m] % width] + log(maximum(f32(most - m), f32(1)))
             lowest = minimum(lowest, whole)
-            fitted += turns
-        weights[item, record] = lowest
+            fitted += _turns(width, vacancies)
+        posterior[item, record] = lowest
         for m in range(MOST):
             members[item, record, m] = held[m]
         for i in range(i32(state.shape[0])):
             fits[item, record, i] = state[i]
     passes[item] = fitted
-
-
-def replay(
-    item: int,
-    hill: float,
-    bounds: Array,
-    gaps: Array,
-    shining: Array,
-    table: Array,
-    centres: Array,
-    genes: Array,
-    work: Array,
-    inputs: Array,
-    points: Array,
-    columns: Array,
-    stimuli: Array,
-    states: Array,
-    holdings: Array,
-    curves: Array,
-) -> None:
-    """Integrate one model from its first values, with no help from later ones."""
-    space = (work[slot()], inputs[slot()], points[slot()], columns[slot()], stimuli[slot()])
-    gene = (genes[item][0], genes[item][1], genes[item][2])
-    count = i32(0)
-    for m in range(MOST):
-        count += i32(holdings[item, m] >= 0)
-    hold(holdings[item], count, table, centres, space)
-    offer(lane(), i32(NOBODY), count, table, centres, space)
-    store(space[0], FLOOR, f32(1))
-    for i in range(SIZE):
-        store(space[0], LINEAR + i * LANES, exp(states[item, i]) * f32(i < WEIGHTS + count))
-    for experiment in range(i32(bounds.shape[0]) - 1):
-        store(space[4], experiment * EXPERIMENT + STRENGTH, states[item, STRENGTHS + experiment])
-        for p in range(bounds[experiment], bounds[experiment + 1]):
-            store(space[2], p * POINT + GAIN, f32(0))
-            store(space[2], p * POINT + PREDICTED, genes[item, 0, p])
-        trace(experiment, count, hill, (bounds, gaps, shining), gene, space)
-    for p in range(i32(curves.shape[1])):
-        curves[item, p] = pick(load(space[2], p * POINT + PREDICTED), 0)
+    _replay(chain, inputs, grid, gene, space, curves[item])
