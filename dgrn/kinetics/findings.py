@@ -72,3 +72,17 @@ class TopEdges:
 
     def best(self) -> Columns:
         return best_edges(join(self._parts), self.top)
+
+
+def reduce_batches(
+    batches: Iterable[tuple[int, Columns]], top: int | None, groups: Columns, settings: dict[str, Any]
+) -> Findings:
+    """One result from numbered batches, in any order, each packed with its edges, targets, models and curves."""
+    edges, rest = TopEdges(top), {}
+    for index, batch in batches:
+        edges.add(unpack(batch, "edges"))
+        rest[index] = unpack(batch, "targets"), unpack(batch, "models"), batch["curves"]
+    targets, models, curves = zip(*(rest[index] for index in sorted(rest)), strict=True)
+    kept = join(models)
+    kept = take(kept, np.argsort(kept["target"], kind="stable"))
+    return Findings(edges.best(), join(targets), kept, np.vstack(curves), groups, settings)

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from dgrn.data.types import TimeCourses
-from dgrn.kinetics.findings import Columns, Findings, TopEdges, edges_per_target, join, take, unpack
+from dgrn.kinetics.findings import Columns, Findings, edges_per_target, join, reduce_batches, take
 from dgrn.kinetics.guided.ensemble import Batch, Effort, Models, chain_keys, no_models
+from dgrn.kinetics.guided.layout import MISFIT
 from dgrn.kinetics.guided.priors import Prior, trust_in
 from dgrn.kinetics.guided.problem import DIGITS, Problem, Settings, prepare
 from dgrn.kinetics.guided.search import REFIT, Output, Search, count_batch, search_batch, weigh_batch
-from dgrn.kinetics.guided.settings import choose
+from dgrn.kinetics.guided.settings import USUAL, choose
 from dgrn.runtime.job import Job
 
 PILOT = Effort(chains=1, sweeps=4, rounds=2)
@@ -73,8 +74,8 @@ def _settings(job: Job, search: Search, sample: np.ndarray, given: list[float | 
     genes = sample[:PILOT_GENES]
     if None in given and len(sample) > PILOT_GENES:
         # Genes that need no regulators say nothing about how regulators act.
-        plain = Batch(sample, [Settings(2.0, 1.0, np.inf)] * len(sample), no_models(problem, len(sample)))
-        misfit = _gathered(job, "settings-genes", weigh_batch, search, plain)["states"][:, -len(problem.spans) - 1]
+        plain = Batch(sample, [USUAL] * len(sample), no_models(problem, len(sample)))
+        misfit = _gathered(job, "settings-genes", weigh_batch, search, plain)["states"][:, MISFIT]
         genes = sample[np.argsort(misfit < np.median(misfit), kind="stable")[:PILOT_GENES]]
 
     def pilot(stage: str, options: list[Settings], refit: Models | None) -> tuple[np.ndarray, list[Models]]:
@@ -121,12 +122,6 @@ def guided_search(
     search = search._replace(stream=f"{seed} last", effort=_effort(problem, trials), prior=known)
     output = Output(search, groups, edges_per_target(top, len(data.targets)), keep)
     whole = Batch(data.targets, [settings] * len(data.targets))
-    edges, results = TopEdges(top), {}
-    for index, result in _map(job, "search", search_batch, output, search, whole):
-        edges.add(unpack(result, "edges"))
-        results[index] = unpack(result, "targets"), unpack(result, "models"), result["curves"]
-    targets, models, curves = zip(*(results[index] for index in range(len(results))), strict=True)
-
     members = take({"group": groups, "gene": data.regulators}, np.argsort(groups, kind="stable")[np.sum(groups == 0) :])
     record = {
         "hill": settings.hill,
@@ -138,6 +133,5 @@ def guided_search(
         "time_unit": unit,
         **({} if prior is None else {"prior_trust": known.trust}),
     }
-    return Findings(
-        edges.best(), join(targets), join(models), np.vstack(curves), members if groups.any() else {}, record
-    )
+    results = _map(job, "search", search_batch, output, search, whole)
+    return reduce_batches(results, top, members if groups.any() else {}, record)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dgrn.data.types import TimeCourses
-from dgrn.kinetics.findings import Findings, TopEdges, edges_per_target, join, take, unpack
+from dgrn.kinetics.findings import Findings, edges_per_target, reduce_batches
 from dgrn.kinetics.paper.annealing import SOLVES_PER_TRIAL
 from dgrn.kinetics.paper.course import lay_out
 from dgrn.kinetics.paper.ensemble import FIRST_ROUND
@@ -59,12 +59,6 @@ def paper_search(
     size = int(max(1, min(by_time, by_memory, 32 if job.device == "cpu" else 512)))
     batches = np.split(np.arange(len(data.targets)), range(size, len(data.targets), size))
 
-    edges, results = TopEdges(top), {}
-    for index, result in job.map("search", search_batch, search, batches, unit="genes", sizes=list(map(len, batches))):
-        edges.add(unpack(result, "edges"))
-        results[index] = unpack(result, "targets"), unpack(result, "models"), result["curves"]
-    targets, models, curves = zip(*(results[index] for index in range(len(batches))), strict=True)
-    kept = join(models)
+    results = job.map("search", search_batch, search, batches, unit="genes", sizes=list(map(len, batches)))
     settings = {"hill": hill, "delay": delay, "time_unit": unit, "threshold": threshold, "combine": combine}
-    kept = take(kept, np.argsort(kept["target"], kind="stable"))
-    return Findings(edges.best(), join(targets), kept, np.vstack(curves), {}, settings)
+    return reduce_batches(results, top, {}, settings)

@@ -99,7 +99,7 @@ def _model_rows(problem: Problem, targets: np.ndarray, found: Ensemble, kept: li
     listed = members >= 0
     listed[:, 0] = True  # a model without regulators has one row too
     model, term = np.nonzero(listed)
-    member, values = members[model, term], np.exp(states[model].astype(float))
+    member, values = members[model, term], np.exp(states[model, : layout.SIZE].astype(float))
     column, target = np.maximum(member, 0) % problem.width, targets[row[model]]
     regulator, decay = problem.regulators[column], values[:, layout.DECAY] / problem.time_unit
     binding = problem.sizes[column] * problem.peaks[regulator] / values[np.arange(len(model)), layout.WEIGHTS + term]

@@ -10,6 +10,7 @@ from dgrn.kinetics.guided.problem import Problem, Settings
 
 HILLS, FIRST_HILLS = (1.0, 2.0, 3.0, 4.0, 6.0, 8.0), (1.0, 2.0, 4.0)
 DELAYS, FIRST_DELAYS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0), (0.5, 1.0, 2.0)  # in gaps
+USUAL = Settings(hill=2.0, delay=1.0, stimulus_end=np.inf)
 MOST_ENDS = 64
 MOST_SWAY = 12.0  # of one gene, in log evidence: a short search that gets lucky or stuck must not decide
 MOST_MOVES = 4
@@ -25,10 +26,10 @@ def _leader(evidence: np.ndarray) -> int:
     return int(gains.min(axis=1).argmax())
 
 
-def _clearly_better(challenger: np.ndarray, holder: np.ndarray) -> bool:
-    """Whether the gain is two standard errors over the genes."""
+def _clearly_better(challenger: np.ndarray, holder: np.ndarray, errors: float = 2) -> bool:
+    """Whether the gain, over the genes, is so many standard errors."""
     gain = np.clip(challenger - holder, -MOST_SWAY, MOST_SWAY)
-    return bool(gain.sum() > max(2 * gain.std() * np.sqrt(len(gain)), 3))
+    return bool(gain.sum() > max(errors * gain.std() * np.sqrt(len(gain)), 3))
 
 
 def _beside(ladder: list[float], value: float) -> list[float]:
@@ -36,53 +37,59 @@ def _beside(ladder: list[float], value: float) -> list[float]:
     return [*ladder[max(place - 1, 0) : place], *ladder[place + 1 : place + 2]]
 
 
-def _stimulus_end(problem: Problem, pilot: Pilot, starts: list[Settings]) -> float:
-    """Search as if stimuli never ended, then refit the models found with each time point as the end."""
+def _likeliest_end(problem: Problem, pilot: Pilot, settings: Settings, models: Models) -> float:
+    """Refit the models with each inner time point as the end of the stimulus."""
     inner = np.unique(np.concatenate([problem.times[span][1:-1] for span in problem.spans]))
     if not len(inner):
         return np.inf
-    evidence, models = pilot("settings-start", starts, None)
-    start = _leader(evidence)
-    ends = [np.inf, *np.unique(inner[np.linspace(0, len(inner) - 1, MOST_ENDS).round().astype(int)]).tolist()]
-    evidence, _ = pilot("settings-stimulus", [starts[start]._replace(stimulus_end=end) for end in ends], models[start])
-    return ends[1 + int(evidence[1:].sum(axis=1).argmax())]
+    ends = np.unique(inner[np.linspace(0, len(inner) - 1, MOST_ENDS).round().astype(int)]).tolist()
+    evidence, _ = pilot("settings-stimulus", [settings._replace(stimulus_end=end) for end in ends], models)
+    return ends[int(evidence.sum(axis=1).argmax())]
 
 
 def choose(problem: Problem, pilot: Pilot, hill: float | None, delay: float | None, end: float | None) -> Settings:
-    """Those that are None are chosen: first on a coarse grid, then by stepping to clearly better neighbours."""
+    """Choose those that are None. A setting leaves its usual value only for one that is clearly better.
+
+    Noisy data barely tell settings apart, and a steep Hill function chosen by chance would amplify their noise.
+    """
     longest = max(np.ptp(problem.times[span]) for span in problem.spans)
     hills = list(HILLS) if hill is None else [hill]
-    delays = [each for each in DELAYS if each <= max(longest / 3, 0.5)] if delay is None else [delay]
+    delays = [each for each in DELAYS if each <= max(longest / 3, 1)] if delay is None else [delay]
     first_hills = [each for each in hills if each in FIRST_HILLS] or hills
     first_delays = [each for each in delays if each in FIRST_DELAYS] or delays
-    middle = first_delays[len(first_delays) // 2]
-    if end is None:
-        # The best end has to beat a stimulus that lasts, in a search of its own.
-        ends = [np.inf, _stimulus_end(problem, pilot, [Settings(each, middle, np.inf) for each in first_hills[-2:]])]
-        ends = list(dict.fromkeys(ends))
-    else:
-        ends = [end]
-
+    best = Settings(USUAL.hill if hill is None else hill, USUAL.delay if delay is None else delay, USUAL.stimulus_end)
     evidence: dict[Settings, np.ndarray] = {}
 
     def weigh(stage: str, options: list[Settings]) -> np.ndarray:
-        if unknown := [each for each in options if each not in evidence]:
+        if unknown := [each for each in dict.fromkeys(options) if each not in evidence]:
             evidence.update(zip(unknown, pilot(stage, unknown, None)[0], strict=True))
         return np.array([evidence[each] for each in options])
 
-    if len(ends) > 1:
-        pairs = [Settings(each, middle, end) for end in ends for each in first_hills[-2:]]
-        lasting, ending = weigh("settings-end", pairs).reshape(2, len(pairs) // 2, -1).max(axis=1)
-        ends = [ends[_clearly_better(ending, lasting)]]
-    grid = [Settings(*each) for each in product(first_hills, first_delays, ends)]
-    best = grid[_leader(weigh("settings-grid", grid))] if len(grid) > 1 else grid[0]
-    for move in range(MOST_MOVES):
+    def challenge(stage: str, holder: Settings, options: list[Settings]) -> Settings:
+        if not (options := [each for each in options if each != holder]):
+            return holder
+        found = weigh(stage, [holder, *options])
+        leader = _leader(found)
+        return options[leader - 1] if _clearly_better(found[leader], found[0]) else holder
+
+    if end is None:
+        lasting = [best._replace(hill=each) for each in first_hills[-2:]]
+        found, models = pilot("settings-start", lasting, None)
+        evidence.update(zip(lasting, found, strict=True))
+        end = _likeliest_end(problem, pilot, lasting[_leader(found)], models[_leader(found)])
+        # Those models were found without an end, so the end gets a search of its own.
+        ending = weigh("settings-end", [each._replace(stimulus_end=end) for each in lasting])
+        end = end if _clearly_better(ending.max(axis=0), found.max(axis=0), errors=1) else np.inf
+    best = best._replace(stimulus_end=end)
+
+    if len(grid := [Settings(*each, end) for each in product(first_hills, first_delays)]) > 1:
+        weigh("settings-grid", grid)
+        best = challenge("settings-grid", best, [each for each in grid if each.hill == best.hill])
+        best = challenge("settings-grid", best, grid)
+    for move in range(1, MOST_MOVES + 1):
         near = [best._replace(hill=each) for each in _beside(hills, best.hill)]
         near += [best._replace(delay=each) for each in _beside(delays, best.delay)]
-        if not near:
+        if (winner := challenge(f"settings-step-{move}", best, near)) == best:
             break
-        found = weigh(f"settings-step-{move + 1}", [best, *near])
-        if not _clearly_better(found[leader := _leader(found)], found[0]):
-            break
-        best = near[leader - 1]
+        best = winner
     return best
