@@ -20,6 +20,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+import numpy as np
+
 import dgrn
 from benchmarks.measure import DGRN, command, print_table
 from dgrn.io.write import write_new_tables
@@ -133,32 +135,29 @@ def forecast(scratch: Path, options: argparse.Namespace) -> None:
     print_table(COMPARED, rows)
 
 
-TASKS: list[tuple[float, float]] = []  # wall and CPU seconds
-
-
-def timed_task(function: Any, arguments: tuple[Any, ...], resident: Any) -> tuple[Any, None]:
-    wall, cpu = time.perf_counter(), time.thread_time()
-    result = function(resident.payload, *arguments)
-    TASKS.append((time.perf_counter() - wall, time.thread_time() - cpu))
-    return result, None
-
-
 def scheduling(scratch: Path, options: argparse.Namespace) -> None:
     """Tasks are timed inside the worker. All else during the stage (Dask, checkpoints, merging) counts against it."""
-    series, real_map, clocks = dgrn.simulate_kinetics(options.targets)[0], Job.map, []
+    series, real_map, clocks, tasks = dgrn.simulate_kinetics(options.targets)[0], Job.map, [], []
+
+    def timed_task(function: Any, arguments: tuple[Any, ...], resident: Any) -> tuple[Any, None]:
+        wall, cpu = time.perf_counter(), time.thread_time()
+        result = function(resident.payload, *arguments)
+        return result | {"clocks": np.array([time.perf_counter() - wall, time.thread_time() - cpu])}, None
 
     def timed_map(*arguments: Any, **more: Any) -> Any:
-        TASKS.clear()
+        tasks.clear()
         clocks[:] = [(time.perf_counter(), time.process_time())]
-        yield from real_map(*arguments, **more)
+        for index, result in real_map(*arguments, **more):
+            tasks.append(result.pop("clocks"))
+            yield index, result
         clocks.append((time.perf_counter(), time.process_time()))
 
     keywords = {"search": options.search, "trials": options.trials} | options.shared
     with patch("dgrn.runtime.dask_pool._run", timed_task), patch.object(Job, "map", timed_map):
         slots = dgrn.ode_search(series, cluster="local", device="cpu", out=scratch / "run", **keywords).info["workers"]
-    (wall, cpu), (busy, own) = (b - a for a, b in zip(*clocks, strict=True)), map(sum, zip(*TASKS, strict=True))
+    (wall, cpu), (busy, own) = (b - a for a, b in zip(*clocks, strict=True)), map(sum, zip(*tasks, strict=True))
     name = f"{options.targets:,} targets, {' '.join(flags(keywords))}"
-    row = [name, len(TASKS), wall, 100 * (1 - own / cpu), 100 * (1 - busy / slots / wall)]
+    row = [name, len(tasks), wall, 100 * (1 - own / cpu), 100 * (1 - busy / slots / wall)]
     print_table(["Search", "Tasks", "Time (s)", "CPU outside tasks (%)", "Slots idle (%)"], [row])
 
 

@@ -55,9 +55,10 @@ def until(condition, seconds=60):
 
 def listening(process):
     """The addresses at which a process and its children accept connections."""
-    process = psutil.Process(process)
-    found = []
-    for member in (process, *process.children(recursive=True)):
+    found, family = [], []
+    with suppress(psutil.NoSuchProcess):
+        family = [psutil.Process(process), *psutil.Process(process).children(recursive=True)]
+    for member in family:
         with suppress(psutil.NoSuchProcess):
             found += [each.laddr for each in member.net_connections() if each.status == "LISTEN"]
     return found

@@ -1,16 +1,23 @@
 """A real Dask cluster whose workers and scheduler fail, and what a run leaves on one that does not."""
 
+import asyncio
 import copy
 import logging
 import os
 import pickle
 import signal
+import socket
+import ssl
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import dask
 import pytest
-from distributed import Client, LocalCluster, SchedulerPlugin
+from distributed import Client, LocalCluster, SchedulerPlugin, Security
 from distributed.utils import key_split
+from tornado.iostream import SSLIOStream, StreamClosedError
 
 import dgrn
 from dgrn.runtime import dask_pool
@@ -191,6 +198,34 @@ def test_a_lost_scheduler_is_a_clear_error_and_the_run_resumes(samples, undistur
     with when_logged({"sinkhorn: resuming after 2 passes": list}):
         assert_same_edges(dgrn.double_ot(*samples, out=tmp_path / "run", **OT), undisturbed[0])
     assert_same_cost(tmp_path / "run", undisturbed[1])
+
+
+def test_a_broken_tls_connection_leaves_the_others_whole():
+    """Some builds of Python report one socket's error on the next."""
+    security = Security.temporary()
+    server_side, client_side = security.get_listen_args("scheduler"), security.get_connection_args("client")
+
+    def connected():
+        with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor(1) as thread:
+            far = thread.submit(lambda: server_side["ssl_context"].wrap_socket(server.accept()[0], server_side=True))
+            near = client_side["ssl_context"].wrap_socket(socket.create_connection(server.getsockname()))
+            return near, far.result()
+
+    async def check():
+        (broken, gone), (peer, healthy) = connected(), connected()
+        stream = SSLIOStream(broken)
+        await stream.wait_for_handshake()
+        gone.close()
+        with pytest.raises(StreamClosedError):
+            for _ in range(100):
+                stream.write(b"x")
+                time.sleep(0.01)
+        healthy.setblocking(False)
+        with healthy, peer, pytest.raises(ssl.SSLWantReadError):
+            healthy.recv(1)
+
+    import_module("dgrn.runtime.tls")
+    asyncio.run(check())
 
 
 def test_a_worker_with_another_release_is_refused(client, series):

@@ -9,7 +9,7 @@ import socket
 import stat
 import subprocess
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
@@ -83,6 +83,10 @@ def slurm():
     hosts = map(str.split, Path("/etc/hosts").read_text().splitlines())
     if not any(words[:1] == ["127.0.0.1"] and host in words for words in hosts):
         pytest.skip(f"Slurm would listen outside loopback: /etc/hosts does not give {host} as 127.0.0.1")
+    try:
+        socket.getaddrinfo("127.0.0.1", None, socket.AF_INET, flags=socket.AI_ADDRCONFIG)
+    except OSError:
+        pytest.skip("Slurm cannot resolve addresses on a machine that has none but 127.0.0.1")
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slurm")))
         folder.chmod(0o755)
@@ -97,9 +101,10 @@ def slurm():
         munge = ["munged", "-F", *(f"--{flag}={folder}/munge.{end}" for flag, end in files.items())]
         stack.enter_context(running(munge, folder / "munged.log"))
         until((folder / "munge.sock").exists)
-        for number, command in enumerate(["slurmctld -D -c", "slurmd -D -N one", "slurmd -D -N two"]):
-            stack.enter_context(running(command.split(), folder / f"daemon{number}.log"))
+        commands = enumerate(["slurmctld -D -c", "slurmd -D -N one", "slurmd -D -N two"])
+        daemons = [stack.enter_context(running(command.split(), folder / f"{k}.log")) for k, command in commands]
         until(lambda: ask("sinfo", "-h", "-N", "-p", "debug", "-o", "%t") == ["idle", "idle"])
+        assert {address.ip for daemon in daemons for address in listening(daemon.process.pid)} == {"127.0.0.1"}
         yield
 
 
@@ -129,8 +134,12 @@ def cluster_file(folder, *lines, jobs=1):
 
 
 def workers_of(job):
-    numbers = ask("scontrol", "listpids", job)[5::5]
-    return [int(pid) for pid in numbers if pid.isdecimal() and "python" in psutil.Process(int(pid)).name()]
+    """The Python processes of a job."""
+    found = []
+    for pid in filter(str.isdecimal, ask("scontrol", "listpids", job)[5::5]):
+        with suppress(psutil.NoSuchProcess):
+            found += [int(pid)] * ("python" in psutil.Process(int(pid)).name())
+    return found
 
 
 def test_double_ot_in_submitted_jobs_equals_a_local_run(local, tmp_path):
@@ -181,7 +190,10 @@ def test_both_methods_inside_an_allocation_equal_local_runs(local, tmp_path):
     (tmp_path / "job.sh").write_text("\n".join(script))
     shape = ["--nodes=2", "--cpus-per-task=1", "--mem=1500M", "--time=5", f"--output={tmp_path}/log"]
     subprocess.run(["sbatch", *shape, "job.sh"], cwd=tmp_path, check=True)
+    until(lambda: (tmp_path / "ode" / "run.json").exists() or not queue())
+    ports = {address.ip for job in queue() for pid in workers_of(job) for address in listening(pid)}
     until(lambda: not queue(), 120)
+    assert ports == {"127.0.0.1"}  # srun's too
     assert "Traceback" not in (log := (tmp_path / "log").read_text())
     for name in ("ot", "ode"):
         assert (tmp_path / name / "edges.tsv").exists(), log

@@ -13,8 +13,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 from dgrn.errors import InputError, RunError
+from dgrn.runtime import tls
 from dgrn.runtime.cluster_file import ClusterFile
 from dgrn.runtime.progress import log
 from dgrn.runtime.stopping import stopping_cleanly
@@ -26,6 +28,8 @@ ENVIRONMENT = (
     # dgrn plans the workers' memory. Dask would pause one that holds its share of the tiles.
     *(f"DASK_DISTRIBUTED__WORKER__MEMORY__{name}=False" for name in ("TARGET", "SPILL", "PAUSE")),
 )
+# Prints the node's own address on its route to the scheduler; nothing is sent.
+OWN_ADDRESS = "import socket,sys; s=socket.socket(type=2); s.connect((sys.argv[1],9)); print(s.getsockname()[0])"
 
 
 def _job_class(system: str) -> Any:
@@ -63,6 +67,13 @@ def make_job(spec: ClusterFile, address: str, name: str, private: Path, logs: Pa
     arguments = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--nthreads", str(spec.threads)]
     arguments += ["--memory-limit", str(spec.memory // spec.processes)]
     arguments += [word for flag, file in KEYS.items() if spec.tls for word in (flag, str(private / file))]
+    arguments += ["--preload", tls.__name__, *["--preload-nanny", tls.__name__] * (not spec.gpus)]
+    python, listen = spec.python or shlex.quote(sys.executable), []
+    if not spec.interface and not any(
+        re.match("--(interface|listen-address)", word) for word in spec.worker_extra_args
+    ):
+        # Without a host, a worker listens on every network that the node has.
+        listen = ["--host", f'"$({python} -c {shlex.quote(OWN_ADDRESS)} {urlsplit(address).hostname})"']
     node = "-$SLURM_NODEID" if spec.system == "allocation" else ""
     prologue = [
         f"exec >> {shlex.quote(str(logs / name))}{node}.log 2>&1",
@@ -79,9 +90,9 @@ def make_job(spec: ClusterFile, address: str, name: str, private: Path, logs: Pa
         queue=spec.queue or None,
         walltime=spec.walltime or None,
         interface=spec.interface or None,
-        python=spec.python or shlex.quote(sys.executable),
+        python=python,
         worker_command="dask_cuda.cli" if spec.gpus else "distributed.cli.dask_worker",
-        worker_extra_args=[*map(shlex.quote, arguments + spec.worker_extra_args)],
+        worker_extra_args=[*listen, *map(shlex.quote, arguments + spec.worker_extra_args)],
         job_extra_directives=directives + spec.job_extra_directives,
         job_directives_skip=skipped,
         job_script_prologue=prologue + spec.job_script_prologue,

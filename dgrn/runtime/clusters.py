@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,7 @@ def _join(options: RunOptions, stack: ExitStack) -> Roster:
         log.warning("--workers has no effect on a running cluster: all of its workers are used.")
     if options.client is not None:
         return Roster(options.client)
+    import_module("dgrn.runtime.tls")
     try:
         client = Client(options.scheduler, set_as_default=False, timeout=CONNECT_SECONDS)
     except (OSError, ValueError, TypeError, RuntimeError) as error:

@@ -15,11 +15,13 @@ from distributed.security import Security
 from distributed.utils import get_ip_interface
 
 from dgrn.errors import InputError
+from dgrn.runtime import tls
 from dgrn.runtime.cluster_file import ClusterFile
 from dgrn.runtime.options import RunOptions
 from dgrn.runtime.progress import log
 
-QUIET = logging.CRITICAL  # dgrn reports lost workers and failed tasks itself
+# dgrn reports lost workers and failed tasks itself. Nothing about the cluster changes that its scheduler must be told.
+QUIET = {"silence_logs": logging.CRITICAL, "scheduler_sync_interval": 86_400}
 
 
 class _Threads(Worker):
@@ -58,7 +60,7 @@ def in_process(options: RunOptions, threads: int) -> SpecCluster:
     worker = {"nthreads": threads, "memory_limit": 0, "protocol": "inproc://", "dashboard_address": "127.0.0.1:0"}
     plain = {"security": Security(require_encryption=False)}
     workers = {"local": {"cls": _Threads, "options": worker | plain}}
-    return SpecCluster(workers, _scheduler(options, protocol="inproc://", **plain), silence_logs=QUIET, **plain)
+    return SpecCluster(workers, _scheduler(options, protocol="inproc://", **plain), **QUIET, **plain)
 
 
 def on_local_gpus(options: RunOptions, cards: int) -> Any:
@@ -71,8 +73,9 @@ def on_local_gpus(options: RunOptions, cards: int) -> Any:
         host="127.0.0.1",
         protocol="tls://",
         security=Security.temporary(),
+        preload=[tls.__name__],
         scheduler_kwargs=_scheduler(options)["options"],
-        silence_logs=QUIET,
+        **QUIET,
     )
 
 
@@ -94,4 +97,4 @@ def for_batch(options: RunOptions, spec: ClusterFile) -> SpecCluster:
     """A scheduler without workers, under a key that lasts for this run."""
     security = Security.temporary() if spec.tls else Security(require_encryption=False)
     place = {"protocol": "tls://" if spec.tls else "tcp://", "host": _host(spec), "port": 0}
-    return SpecCluster({}, _scheduler(options, security=security, **place), security=security, silence_logs=QUIET)
+    return SpecCluster({}, _scheduler(options, security=security, **place), security=security, **QUIET)
