@@ -22,12 +22,13 @@ def gastric() -> None:
     before, after = (pd.read_csv(path, index_col=0) for path in paths)
     arrays = before.to_numpy(), after[before.columns].to_numpy()
     ours = seconds(lambda: dgrn.double_ot(before, after, paired=True, top=TOP, device="cpu"), 9)
-    pot = seconds(lambda: pot_top_edges(*arrays, TOP))
+    pot, tuned = (seconds(lambda tuned=tuned: pot_top_edges(*arrays, TOP, np, tuned)) for tuned in (False, True))
     with tempfile.TemporaryDirectory() as folder:
         whole = command(*DGRN, "ot", *paths, "--paired", "--device", "cpu", "-o", folder, "--overwrite", repeats=7)
     plans = []
     theirs = seconds(lambda: plans.append(authors.double_ot(*arrays)), 1, warm=False)
-    rows = [("ot-grn", theirs), ("NumPy + POT, float32", pot), ("dgrn.double_ot", ours), ("dgrn ot", whole.seconds)]
+    rows = [("ot-grn", theirs), ("NumPy + POT", pot), ("NumPy + POT, tuned", tuned)]
+    rows += [("dgrn.double_ot", ours), ("dgrn ot", whole.seconds)]
     header = ["Gastric, 6,276 x 43", "seconds", "x ot-grn", "x NumPy + POT"]
     print_table(header, [(name, time, theirs / time, pot / time) for name, time in rows])
 
@@ -45,11 +46,13 @@ def large_run(who: str) -> None:
     if who == "dgrn":
         print(seconds(lambda: dgrn.double_ot(before, after, paired=True, top=TOP, device="cpu"), 3))
     else:
-        print(seconds(lambda: pot_top_edges(before.to_numpy(), after.to_numpy(), TOP), 3))
+        print(seconds(lambda: pot_top_edges(before.to_numpy(), after.to_numpy(), TOP, np, who.endswith("tuned")), 3))
 
 
 def large() -> None:
-    runs = {name: command(sys.executable, __file__, "--one", name) for name in ("NumPy + POT", "dgrn")}
+    runs = {
+        name: command(sys.executable, __file__, "--one", name) for name in ("NumPy + POT", "NumPy + POT, tuned", "dgrn")
+    }
     peer = float(runs["NumPy + POT"].output)
     rows = [(name, float(run.output), peer / float(run.output), run.peak_bytes / 1e9) for name, run in runs.items()]
     print_table(["20,000 x 100", "seconds", "x NumPy + POT", "peak GB"], rows)

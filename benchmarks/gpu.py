@@ -47,8 +47,11 @@ def runs(data: Path) -> None:
     large, medium = double_ot(60_000), double_ot(20_000)
     rows.append(("Double OT, 60,000 x 100, no cost.zarr", seconds(large), str(large().info["seconds"])))
     ours, arrays = seconds(medium), [table.to_numpy() for table in dgrn.simulate_samples(20_000, 100)[:2]]
-    peer = seconds(lambda: pot_top_edges(*arrays, TOP, cupy)[0].get())
-    rows.append(("Double OT, 20,000 x 100", ours, f"{peer / ours:.1f} x POT on CuPy arrays ({peer:.3f} s)"))
+    rows.append(("Double OT, 20,000 x 100", ours, str(medium().info["seconds"])))
+    for name, tuned in (("SciPy's ranks, argpartition", False), ("tuned", True)):
+        peer = seconds(lambda tuned=tuned: pot_top_edges(*arrays, TOP, cupy, tuned)[0].get())
+        rows.append((f"... POT on CuPy arrays: {name}", peer, f"dgrn is {peer / ours:.2g} times as fast"))
+    cupy.get_default_memory_pool().free_all_blocks()
     some = [f"G{k}" for k in range(1, 20_000, 20)]
     difference = abs(medium().scores(some) / medium(device="cpu").scores(some) - 1).to_numpy().max()
     rows.append(("... with --direct", seconds(lambda: medium(direct=True), 3), f"plan within {difference:.0e} of CPU"))
@@ -57,6 +60,7 @@ def runs(data: Path) -> None:
     beyond = double_ot(160_000)
     rows.append(("Double OT, 160,000 x 100: 102 GB of tiles", seconds(beyond, 1), ""))
 
+    cupy.get_default_memory_pool().free_all_blocks()
     series = time_courses(data)
     one = seconds(lambda: dgrn.ode_search(series[0], search="paper", targets=["G645"], trials=10**7, device="gpu"), 3)
     rows.append(("Paper search, 10^7 trials of one gene", one, f"{1e7 * SOLVES_PER_TRIAL / one:.2g} solves a second"))

@@ -6,33 +6,39 @@ from typing import Any
 import numpy as np
 
 
-def pot_top_edges(before: np.ndarray, after: np.ndarray, top: int, xp: Any = np) -> tuple[Any, Any]:
-    """Paired Double OT in float32 with a top-k: flat indices and scores, best first."""
+def pot_top_edges(
+    before: np.ndarray, after: np.ndarray, top: int, xp: Any = np, tuned: bool = False
+) -> tuple[Any, Any]:
+    """Paired Double OT in float32 with a top-k: flat indices and scores, best first.
+
+    It ranks with SciPy and selects with argpartition. ``tuned`` replaces both with shortcuts.
+    """
     import ot
+    from scipy.stats import rankdata
 
     def unit_ranks(values: Any) -> Any:
-        if xp is np:
-            from scipy.stats import rankdata
-
-            ranks = rankdata(values, axis=1).astype(np.float32)
+        if tuned:
+            ranks = xp.asarray(values).argsort(axis=1).argsort(axis=1).astype(np.float32)  # wrong for tied values
         else:
-            ranks = values.argsort(axis=1).argsort(axis=1).astype(np.float32)  # CuPy has no rankdata; ties are ignored
+            ranks = xp.asarray(rankdata(values, axis=1), np.float32)
         ranks -= ranks.mean(axis=1, keepdims=True)
         return ranks / xp.linalg.norm(ranks, axis=1, keepdims=True)
 
-    before, after = xp.asarray(before), xp.asarray(after)
     cost = unit_ranks(before) @ unit_ranks(after).T
     xp.abs(cost, out=cost)
     xp.subtract(1, cost, out=cost)
     cost /= cost.max()
-    a, b = (values.mean(axis=1).astype(np.float32) for values in (before, after))
+    a, b = (xp.asarray(values.mean(axis=1), np.float32) for values in (before, after))
     plan = ot.unbalanced.sinkhorn_unbalanced(a, b, cost, 0.05, 0.05, reg_type="kl")
     del cost
     xp.fill_diagonal(plan, 0)
     flat = plan.ravel()
-    # The top-th largest row maximum bounds the cut from below, which is far quicker than partitioning every entry.
-    peaks = flat[: flat.size // (4 * top) * 4 * top].reshape(4 * top, -1).max(axis=1)
-    chosen = xp.flatnonzero(flat >= xp.sort(peaks)[-top])
+    if tuned:
+        # The top-th largest of many blocks' maxima bounds the cut from below.
+        peaks = flat[: flat.size // (4 * top) * 4 * top].reshape(4 * top, -1).max(axis=1)
+        chosen = xp.flatnonzero(flat >= xp.sort(peaks)[-top])
+    else:
+        chosen = xp.argpartition(flat, flat.size - top)[-top:]
     chosen = chosen[xp.argsort(-flat[chosen])[:top]]
     return chosen, flat[chosen]
 

@@ -52,9 +52,6 @@ class Device:
         """The device's own free memory; None where arrays live in the host's."""
         return None
 
-    def release(self) -> None:
-        """Hand unused memory back."""
-
 
 class Gpu(Device):
     """The process's current CUDA device. dask-cuda gives each worker its own."""
@@ -86,9 +83,6 @@ class Gpu(Device):
 
     def free_bytes(self) -> int:
         return self._card.mem_info[0] + self.xp.get_default_memory_pool().free_bytes()
-
-    def release(self) -> None:
-        self.xp.get_default_memory_pool().free_all_blocks()
 
 
 def probe(item: int, values: Array, sums: Array) -> None:
