@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import re
 import subprocess
 import sys
@@ -10,12 +11,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import Mock
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
 import dgrn
 from dgrn.cli import console, main
+from dgrn.runtime import dashboard
 from dgrn.runtime.progress import log
 from tests.browser import chromium, page  # noqa: F401
 from tests.runs import DGRN, SEARCH, assert_same_edges, listening, running, until, when_logged, write_samples
@@ -163,3 +166,26 @@ def test_a_silent_stage_still_shows_that_it_is_alive(monkeypatch, capsys):
     with console.logging_to_stderr():
         log.info("align: started", extra={"transient": True, "stage": "align"})
         until(lambda: time.sleep(0.1) or "align: still running" in capsys.readouterr().err, 5)
+
+
+@pytest.mark.parametrize(
+    ("address", "own", "shown"), [("127.0.0.1", False, True), ("192.0.2.1", False, False), ("192.0.2.1", True, True)]
+)
+def test_someone_elses_open_dashboard_does_not_publish_the_edges(address, own, shown):
+    runs, handler = dashboard.Runs(), Mock()
+    runs.update("run", {"title": "secret", "edges": [["A", "B", 1.0, 1]], "public": own})
+    handler.request.remote_ip, handler.scheduler.extensions, handler.scheduler.workers = address, {"dgrn": runs}, {}
+    dashboard.Status.get(handler)
+    (board,) = handler.write.call_args.args[0]["runs"]
+    assert (bool(board["edges"]), board["title"] == "secret") == (shown, shown)
+
+
+def test_a_terminal_gets_one_line_that_updates(tmp_path):
+    near, far = pty.openpty()
+    command = [*DGRN, "ot", *write_samples(tmp_path, 300), "--paired", "-o", tmp_path / "run"]
+    subprocess.run(command, stdout=far, stderr=far, check=True)
+    shown = [line.rpartition("\033[K")[2] for line in os.read(near, 1 << 16).decode().split("\r\n")]
+    os.close(near)
+    os.close(far)
+    starts = [line.split()[0] for line in shown if line and not line.startswith("Compiling")]
+    assert starts == ["Device:", "Dashboard:", "From", "sinkhorn:", "Finished", "Double"]

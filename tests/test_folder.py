@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import dask.array
 import numpy as np
@@ -135,3 +136,21 @@ def test_a_newer_format_is_refused(run):
     (run / "run.json").write_text('{"format_version": 2}')
     with pytest.raises(dgrn.InputError, match="Upgrade dgrn"):
         dgrn.open_run(run)
+
+
+@pytest.mark.parametrize(("method", "edges", "genes"), [("ot", 20, 12), ("ode", 10, 6)])
+def test_a_folder_in_format_1_still_opens(method, edges, genes, tmp_path):
+    """Written by release 0.1.0 from simulated data. Never regenerate it: users have folders like it."""
+    folder = Path(__file__).parent / "format-1" / method
+    network = dgrn.open_run(folder)
+    assert (network.info["format_version"], len(network.edges), len(network.genes)) == (1, edges, genes)
+    plain = pd.read_csv(folder / "edges.tsv", sep="\t").iloc[:, :4]
+    pd.testing.assert_frame_equal(network.edges.iloc[:, :4], plain, check_dtype=False)
+    if method == "ot":
+        best = network.edges.iloc[0]
+        assert network.scores().loc[best["regulator"], best["target"]] == pytest.approx(best["score"])
+        assert (len(network.pairs), zarr.open(folder / "cost.zarr", mode="r").shape) == (8, (12, 12))
+    else:
+        assert list(network.targets["target"]) == list(network.genes)
+    dgrn.write_report(network, tmp_path / "report.html")
+    assert network.edges["regulator"][0] in (tmp_path / "report.html").read_text()

@@ -25,7 +25,7 @@ from dgrn.runtime.folder import FORMAT_VERSION, Arrays, RunFolder
 from dgrn.runtime.options import RunOptions
 from dgrn.runtime.planning import Budget, Demand
 from dgrn.runtime.pools import Pool, Task
-from dgrn.runtime.progress import Board, Progress, log
+from dgrn.runtime.progress import Board, Progress, duration, log
 
 LIBRARIES = ("dask", "distributed", "numba", "numpy", "pandas", "pot", "scipy", "zarr")
 
@@ -198,6 +198,7 @@ def run_job(
             if folder:
                 board.enter("write")
                 folder.finish(network)
+            log.info("Finished in %s.", duration(info["seconds"]["total"]))
             return network
     except OSError as error:
         raise RunError(f"{error}. Once that is mended, the same command resumes the run.") from error
