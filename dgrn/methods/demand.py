@@ -45,9 +45,10 @@ def transport_demand(data: Conditions, parameters: dict[str, Any], device: str) 
         needs += [Need("--direct", FEWER_GENES, copies + 4 * ranks + table, solver + ranks, task, -(-genes // 1024))]
     else:
         # Each task keeps the best edges of its tiles. With a large --top that is all of them, however they are shared.
-        what, few = f"A table of {edges:,} edges", 8 * edges < most
-        worker, task = (0, CANDIDATE_BYTES * edges) if few else (min(15 * most, table), 0)
-        needs += [Need(what, FEWER_EDGES, copies + table, solver + worker, vectors + task, tiles, returned=task / 3)]
+        what, task = f"A table of {edges:,} edges", CANDIDATE_BYTES * edges * (8 * edges < most)
+        needs += [Need(what, FEWER_EDGES, copies + table, solver, vectors + task, tiles, returned=task / 3)]
+        if not task:
+            needs += [Need(what, FEWER_EDGES, copies + 30 * most, solver, vectors, tiles, divided=40 * most)]
 
     aligning = 0
     if not data.paired:
@@ -81,7 +82,7 @@ def search_demand(data: TimeCourses, keywords: dict[str, Any], run: Callable[...
     edges = min(found, top or found)
     terms = 3 * targets * keywords["keep"] * len(data.experiments)  # rows of models.tsv, at most about
     what = f"The search, with a table of {edges:,} edges,"
-    client = SCIPY + 6 * inputs + EDGE_BYTES * min(found, 2 * edges) + 200 * terms
+    client = SCIPY / 2 + 6 * inputs + EDGE_BYTES * min(found, 2 * edges) + 200 * terms
     needs = [Need(what, "Or lower --top or --keep.", client, 6 * inputs, 25e6, targets, matrices=0)]
     disk = inputs + 40 * found + EDGE_TEXT * edges + 150 * terms
     return Demand(data.genes, inputs, needs, disk, partial(rehearsal.search_seconds, run, keywords, edges))

@@ -31,7 +31,7 @@ CORES_PER_GPU = 100
 DISK_RATE = 1e9  # bytes a second, for one process
 PAGE_RATE = 1.5e9  # bytes a second of memory that one thread touches for the first time
 MEMORY_CHANNELS = 8  # threads beyond so many do not speed up a pass over kept tiles
-EDGE_SECONDS = 1e-6  # to select, sort, name and write one
+EDGE_SECONDS = 6e-7  # to select, sort, name and write one
 PASS_SECONDS = 0.01  # Dask's round trip and the checkpoint
 
 

@@ -19,7 +19,7 @@ ENGINE = 150e6  # what numba, BLAS and Dask add to that
 WORKER = 260e6  # a worker process with all of these
 NANNY = 60e6  # the process that restarts a worker
 SAFE = 0.9  # the share of a limit that is planned; the rest covers what the allocator holds back
-START_SECONDS = {"process": 1.2, "machine": 10.0, "node": 4.0, "": 0.5}
+START_SECONDS = {"process": 1.0, "machine": 10.0, "node": 4.0, "": 0.5}
 
 
 class Need(NamedTuple):
@@ -33,6 +33,7 @@ class Need(NamedTuple):
     tasks: float = math.inf  # the most that can run at once
     matrices: int = 1  # sets of tiles held meanwhile: 0, 1 spread over the workers, or -1 for one in each task
     returned: float = 0  # in the calling process, for each task of a pass
+    divided: float = 0  # among the worker processes
 
 
 class Demand(NamedTuple):
@@ -116,7 +117,7 @@ def _fit(demand: Demand, capacity: Capacity, client_limit: float) -> Budget | st
     for need in demand.needs:
         running = min(threads, need.tasks)
         client = own + need.client + need.returned * min(processes * threads, need.tasks)
-        worker = worker_base + need.worker + running * need.task
+        worker = worker_base + need.worker + need.divided / processes + running * need.task
         spare = running * tile * bool(need.matrices)  # for the tiles that are rebuilt in every pass
         least = worker + spare + part * client
         if least > limit:

@@ -41,9 +41,15 @@ def _scheduler(options: RunOptions, **more: Any) -> dict[str, Any]:
 @contextmanager
 def starting(options: RunOptions) -> Iterator[None]:
     """The settings under which a cluster starts, and its failure as a refusal."""
-    profile = {"distributed.worker.profile.enabled": options.report_path is not None}  # it takes the GIL every 10 ms
+    # These wake up many times a second and take the GIL from the tasks. The pool places every task itself.
+    settings = {
+        "distributed.worker.profile.enabled": options.report_path is not None,
+        "distributed.admin.tick.interval": "500ms",
+        "distributed.admin.system-monitor.interval": "2s",
+        "distributed.scheduler.work-stealing": False,
+    }
     try:
-        with dask.config.set(profile), warnings.catch_warnings():
+        with dask.config.set(settings), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Port .* is already in use")  # the port that it took instead is printed
             yield
     except (RuntimeError, OSError) as error:
