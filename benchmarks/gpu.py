@@ -114,12 +114,17 @@ def kernels(data: Path) -> None:
     print_table(["Kernel", "launches", "ms", "% of memory limit", "% of instruction limit"], rows)
 
 
-def _nothing(shared: Any, share: range, vector: np.ndarray) -> np.ndarray:
-    return vector
+def _echo(shared: Any, item: Any) -> Any:
+    return item
 
 
-def _sleep(shared: Any, item: int) -> None:
-    pass
+def _costs(pool: Any, shared: Callable[[], Any], items: list[Any]) -> tuple[float, float]:
+    """Wall seconds for these tasks, and the CPU seconds of the client and scheduler, which no more GPUs can share."""
+    list(pool.map("echo", _echo, shared(), items))
+    wall, busy = time.perf_counter(), time.process_time()
+    for _ in range(5):
+        list(pool.map("echo", _echo, shared(), items))
+    return (time.perf_counter() - wall) / 5, (time.process_time() - busy) / 5
 
 
 def cluster(data: Path) -> None:
@@ -129,23 +134,28 @@ def cluster(data: Path) -> None:
     from dgrn.runtime.options import RunOptions
     from tests.workers import cuda_workers
 
-    large, series, vector = double_ot(60_000), time_courses(data), np.zeros(60_000)
-    alone, passes = seconds(large), large().info["convergence"]["passes"] + 3
-    kernel_time = sum(spent for stage, spent in large().info["seconds"].items() if stage in ("sinkhorn", "edges"))
-    search = seconds(lambda: dgrn.ode_search(series, search="paper", device="gpu"), 1)
+    large, series = double_ot(60_000), time_courses(data)
+    alone, info = seconds(large), large().info
+    on_tiles, rounds = info["seconds"]["sinkhorn"] + info["seconds"]["edges"], info["convergence"]["passes"] + 3
+    stages = [dgrn.ode_search(series, device="gpu").info["seconds"] for _ in range(2)][-1]
     with cuda_workers(2) as client:
         shared = seconds(lambda: large(client=client), 3)
         with open_pool(RunOptions(client=client, device="gpu"), None) as (pool, _):
-            share = seconds(lambda: pool.spread("echo", _nothing, None, 2, vector), 15) / 2
-            task = seconds(lambda: list(pool.map("empty", _sleep, None, range(500))), 3) / 500
-            send = seconds(lambda: pool.spread("send", _nothing, np.ones((120_000, 100)), 2, vector), 3) / 2
+            vector, inputs = np.zeros(60_000), np.ones((120_000, 100))
+            trip = _costs(pool, lambda: None, [vector] * 2)[0]
+            task = _costs(pool, lambda: None, [vector] * 100)[1] / 100
+            send = (_costs(pool, inputs.view, [0, 1])[0] - trip) / 2
     print(f"Double OT at 60,000 genes: {alone:.2f} s in process, {shared:.2f} s on two workers that share the card.")
-    print(f"For each worker: {share * 1e3:.1f} ms a pass, {send:.2f} s for the inputs. A task: {task * 1e3:.1f} ms.\n")
+    print(f"A round trip: {trip * 1e3:.0f} ms. Client and scheduler, for a task with a vector: {task * 1e3:.1f} ms.")
+    print(f"Sending the inputs to a worker: {send:.2f} s.\n")
     rows = []
     for cards in (1, 8, 64):
-        transport = alone - kernel_time + kernel_time / cards + send * np.log2(2 * cards) + passes * share * cards
-        rows.append((cards, float(transport), 20 * search / cards + 20_000 * task / 16))
-    print_table(["PROJECTION: GPUs", "Double OT, 60,000 genes (s)", "Paper search, 20,000 targets (s)"], rows)
+        # Workers fetch the inputs from one another, so the copies double. Only the search's last stage divides.
+        transport = alone - on_tiles * (1 - 1 / cards) + send * np.log2(2 * cards) + rounds * (trip + task * cards)
+        search = stages["total"] + stages["search"] * (20 / cards - 1) + trip + task * cards
+        rows.append((cards, float(transport), search))
+    header = ["PROJECTION: GPUs", "Double OT, 60,000 genes (s)", "Guided search, 20,000 targets x 1,000 regulators (s)"]
+    print_table(header, rows)
 
 
 if __name__ == "__main__":

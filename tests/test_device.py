@@ -82,6 +82,19 @@ def test_the_vocabulary_means_what_numpy_means(name):
     assert int(positives[0]) == (x > 0).sum()
 
 
+def last_axis(item, array, lengths):
+    lengths[item] = array[item][0].shape[0]
+
+
+@pytest.mark.parametrize("name", DEVICES)
+def test_arrays_with_empty_or_single_axes_can_be_indexed(name):
+    device = get_device(name)
+    xp, lengths = device.xp, device.empty(3)
+    for array in (xp.zeros((3, 2, 0)), xp.zeros((3, 4))[:, None], xp.zeros((1, 3, 2)).transpose(1, 2, 0)):
+        device.launch(last_axis, 3, array, lengths)
+        assert device.get(lengths).tolist() == [array.shape[2]] * 3
+
+
 def draw(item, out, scalars):
     store(out[item], 0, uniform(mix(u32(lane())), item))
     scalars[item] = uniform(mix(u32(5)), item)

@@ -2,6 +2,7 @@
 
 import inspect
 import linecache
+import math
 import types
 import warnings
 from functools import cache
@@ -9,6 +10,7 @@ from typing import Any
 
 import cupy
 import numpy as np
+from cupy.lib.stride_tricks import as_strided
 from cupyx import jit
 from cupyx.jit import _cuda_types
 
@@ -142,7 +144,15 @@ def entry(body: source.Function) -> Any:
     return _rawkernel(scope[f"run_{body.__name__}"], device=False)
 
 
+def _regular(argument: Any) -> Any:
+    """An axis of length 0 or 1 may have any stride, but CuPy's device code asserts the usual one when it indexes."""
+    if not (isinstance(argument, cupy.ndarray) and argument.flags.c_contiguous and min(argument.shape) < 2):
+        return argument
+    strides = [argument.itemsize * math.prod(argument.shape[axis + 1 :]) for axis in range(argument.ndim)]
+    return as_strided(argument, argument.shape, strides)
+
+
 def launch(body: source.Function, items: int, slots: int, arguments: list[Any]) -> None:
     """Queue the items on the current stream."""
     blocks = -(-slots // WARPS_PER_BLOCK)
-    entry(body)((blocks,), (WARPS_PER_BLOCK * LANES,), (np.int32(items), np.int32(slots), *arguments))
+    entry(body)((blocks,), (WARPS_PER_BLOCK * LANES,), (np.int32(items), np.int32(slots), *map(_regular, arguments)))

@@ -181,7 +181,9 @@ def _prefetch(context: Any, builder: Any, signature: Any, array: Any, index: Any
     address = builder.bitcast(_address(context, builder, signature, array, index), cgutils.voidptr_t)
     hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     for line in range(0, 4 * LANES, 64):
-        builder.call(hint, [builder.gep(address, [INT(line)]), INT(0), INT(2), INT(1)])  # read, second-level cache, data
+        builder.call(
+            hint, [builder.gep(address, [INT(line)]), INT(0), INT(2), INT(1)]
+        )  # read, second-level cache, data
 
 
 def _add_at(context: Any, builder: Any, signature: Any, array: Any, index: Any, amount: Any) -> Any:
