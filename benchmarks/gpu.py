@@ -36,7 +36,8 @@ def double_ot(genes: int) -> Callable[..., dgrn.Network]:
 
 
 def tests(data: Path) -> None:
-    done = subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "gpu", "--tb=short"], cwd=ROOT)
+    files = [path for path in sorted(ROOT.glob("tests/test_*.py")) if "tests.cuda" in path.read_text()]
+    done = subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "gpu", "--tb=short", *files], cwd=ROOT)
     print(f"GPU tests {'FAILED' if done.returncode else 'passed'}.\n", flush=True)
     if done.returncode:
         sys.exit(done.returncode)
