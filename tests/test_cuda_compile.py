@@ -21,6 +21,7 @@ def kernels(tmp_path_factory):
         dgrn.double_ot(before, after, paired=True, device="cpu", out=tmp_path_factory.mktemp("run"))
         dgrn.double_ot(before, after, paired=True, device="cpu", direct=True)
         dgrn.ode_search(dgrn.simulate_kinetics(12)[0], search="paper", trials=32, device="cpu")
+        dgrn.ode_search(dgrn.simulate_kinetics(12)[0], trials=32, device="cpu")
     return seen
 
 

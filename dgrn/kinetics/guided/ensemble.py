@@ -53,12 +53,12 @@ class Ensemble(NamedTuple):
 
     frequency: np.ndarray  # (targets, 2, regulators): as an activator and as an inhibitor
     posterior: np.ndarray  # (targets, records): log evidence and prior
-    weights: np.ndarray  # (targets, records), in 0..1
+    merits: np.ndarray  # (targets, records): the same as `posterior`, for the one model that ends each record
     models: Models
     tried: np.ndarray
 
     def best(self) -> Models:
-        rows = np.arange(len(self.posterior)), self.posterior.argmax(axis=1)
+        rows = np.arange(len(self.posterior)), self.merits.argmax(axis=1)
         return Models(self.models.members[rows], self.models.states[rows])
 
 
@@ -134,6 +134,8 @@ def _launch(
         per_chain(rows, np.int32),
         device.put(keys.ravel(), np.uint32),
         effort.sweeps,
+        0 if refit else max(effort.sweeps * 3 // 4 - (effort.sweeps < 8), 0),
+        2 * problem.noise.level,
         0 if refit else problem.most,
         effort.rounds,
         device.put(problem.bounds, np.int32),
@@ -174,7 +176,10 @@ def explore(
 
     models = Models(*(device.get(each).reshape(count, chains * records, -1) for each in (walked.members, walked.fits)))
     tried = LANES * device.get(walked.passes).astype(np.int64).reshape(count, chains).sum(axis=1)
-    return Ensemble(frequency, posterior, weights, models, tried)
+    held = np.take_along_axis(odds[:, None, :], models.members % problem.width, axis=2)
+    places = np.log(np.maximum(problem.most - np.arange(layout.MOST), 1))
+    merits = models.states[:, :, layout.SCORE] + np.sum(held + places, axis=2, where=models.members >= 0)
+    return Ensemble(frequency, posterior, merits, models, tried)
 
 
 def curves(device: Device, problem: Problem, batch: Batch) -> np.ndarray:

@@ -206,11 +206,15 @@ def gumbel(key: Value, candidate: Value) -> Value:
     return -log(-log(uniform(key, candidate + 16)))
 
 
-def shuffle(scores: Array, queue: Array, key: Value, incumbent: int) -> None:
+def shuffle(scores: Array, queue: Array, key: Value, incumbent: int, heat: float) -> None:
     """Queue the candidates: the incumbent, then by score plus Gumbel noise, which draws them without replacement."""
     for start in range(0, i32(scores.shape[0]), LANES):
         candidate = i32(lane() + start)
-        store(queue, start, where(candidate == incumbent, f32(-HOPELESS), load(scores, start) + gumbel(key, candidate)))
+        store(
+            queue,
+            start,
+            where(candidate == incumbent, f32(-HOPELESS), load(scores, start) + gumbel(key, candidate) * heat),
+        )
 
 
 def next_in(queue: Array) -> Value:

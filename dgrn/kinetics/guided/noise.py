@@ -1,7 +1,8 @@
 """Estimates measurement noise from the series themselves, and removes it.
 
 Each series, as log(value + floor), is a smooth random curve plus white noise. The noise and the floor are shared by
-all genes and the curve's kind and size belong to each gene; all are chosen by marginal likelihood.
+all genes and the curve's kind and size belong to each gene; all are chosen by marginal likelihood. A gene with no order
+in time is flattened, or its spikes would explain other genes' by coincidence.
 """
 
 from typing import NamedTuple
@@ -50,13 +51,27 @@ class _Spectra:
         variance = self.power[:, :, None] * SIZES + level**2
         return -0.5 * ((logs @ self.basis) ** 2 @ (1 / variance) + np.log(variance).sum(axis=1, keepdims=True))
 
-    def smooth(self, logs: np.ndarray, level: float) -> np.ndarray:
-        """The posterior mean, over kinds and sizes of curve."""
+    def smooth(self, logs: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+        """The posterior mean over kinds and sizes of curve, and the log odds of no curve but far more noise."""
         likelihood = self.likelihood(logs, level)
-        weight = np.exp(likelihood - likelihood.max(axis=(0, 2), keepdims=True))
-        weight /= weight.sum(axis=(0, 2), keepdims=True)
+        best = likelihood.max(axis=(0, 2), keepdims=True)
+        weight = np.exp(likelihood - best)
+        mass = weight.sum(axis=(0, 2), keepdims=True)
         noisy = level**2 / (self.power[:, None, :] * SIZES[:, None] + level**2)
-        return logs - (((logs @ self.basis) * (weight @ noisy)) @ self.basis.transpose(0, 2, 1)).sum(axis=0)
+        removed = ((logs @ self.basis) * ((weight / mass) @ noisy)) @ self.basis.transpose(0, 2, 1)
+
+        variance = np.maximum(logs.var(axis=1, ddof=1), (2 * level) ** 2)
+        white = -0.5 * (logs.shape[1] - 1) * (np.log(variance) + logs.var(axis=1, ddof=1) / variance)
+        return logs - removed.sum(axis=0), white - (best + np.log(mass / len(self.power))).ravel()
+
+
+def _erratic(odds: np.ndarray) -> np.ndarray:
+    """The probability that each gene is only noise. How common such genes are is learned from all of them."""
+    ratio, share = np.exp(np.clip(odds, -50, 50)), 0.5
+    for _ in range(30):
+        chance = share * ratio / (share * ratio + 1 - share)
+        share = float(np.clip(chance.mean(), 1e-6, 1 - 1e-4))
+    return chance
 
 
 def denoise(times: list[np.ndarray], values: list[np.ndarray]) -> tuple[Noise, list[np.ndarray]]:
@@ -81,9 +96,12 @@ def denoise(times: list[np.ndarray], values: list[np.ndarray]) -> tuple[Noise, l
 
     _, coarse, floor = max((likelihood(LEVELS[k], floor), k, floor) for k in range(2, 46, 4) for floor in floors)
     level = max(LEVELS[max(coarse - 3, 0) : coarse + 4], key=lambda level: likelihood(level, floor))
-    smooth = []
-    for spectrum, table in zip(spectra, values, strict=True):
-        parts = np.array_split(np.log(table / unit + floor), len(table) // 1000 + 1)
-        logs = np.concatenate([spectrum.smooth(part, level) for part in parts])
-        smooth.append(np.maximum(np.exp(logs) - floor, 0) * unit)
-    return Noise(float(level), floor * unit), smooth
+    logs = [np.log(table / unit + floor) for table in values]
+    smooth, odds = [], np.zeros(len(peaks))
+    for spectrum, table in zip(spectra, logs, strict=True):
+        parts = [spectrum.smooth(part, level) for part in np.array_split(table, len(table) // 1000 + 1)]
+        smooth.append(np.concatenate([curves for curves, _ in parts]))
+        odds += np.concatenate([each for _, each in parts])
+    erratic = _erratic(odds)[:, None]
+    smooth = [(1 - erratic) * table + erratic * table.mean(axis=1, keepdims=True) for table in smooth]
+    return Noise(float(level), floor * unit), [np.maximum(np.exp(table) - floor, 0) * unit for table in smooth]

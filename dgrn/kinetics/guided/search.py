@@ -15,7 +15,7 @@ from dgrn.kinetics.guided.problem import Problem
 
 REFIT = Effort(chains=1, sweeps=3, rounds=0)
 LEAST_GAIN = 2.0  # of log posterior over a model without regulators, for the data to say anything
-LEAST_WEIGHT = 0.05  # of a model that counts as accepted
+MOST_BEHIND = 12.0  # in log posterior, for a model to count as accepted
 WORST_MISFIT = 0.5  # the share of its variation that a target's best curve may miss, beyond the noise
 
 
@@ -84,9 +84,9 @@ def _edges(output: Output, targets: np.ndarray, frequency: np.ndarray) -> Column
 def _distinct(found: Ensemble, row: int) -> list[int]:
     """The accepted records of a target, best first, one for each set of regulators."""
     first: dict[frozenset[int], int] = {}
-    accepted = np.flatnonzero(found.weights[row] >= LEAST_WEIGHT)
+    accepted = np.flatnonzero(found.merits[row] >= found.merits[row].max() - MOST_BEHIND)
     members = found.models.members[row]
-    for record in accepted[np.argsort(-found.posterior[row, accepted], kind="stable")]:
+    for record in accepted[np.argsort(-found.merits[row, accepted], kind="stable")]:
         first.setdefault(frozenset(members[record].tolist()), record)
     return list(first.values())
 
@@ -142,7 +142,7 @@ def search_batch(output: Output, batch: Batch) -> Columns:
         "target": targets,
         "status": status,
         "tried": found.tried,
-        "accepted": (found.weights >= LEAST_WEIGHT).sum(axis=1),
+        "accepted": np.array([len(records) for records in distinct]),
         "best_error": np.divide(missed, mean**2, out=np.zeros(len(targets)), where=mean > 0),
         "log_bayes_factor": gain,
     }

@@ -27,9 +27,10 @@ def _leader(evidence: np.ndarray) -> int:
 
 
 def _clearly_better(challenger: np.ndarray, holder: np.ndarray, errors: float = 2) -> bool:
-    """Whether the gain, over the genes, is so many standard errors."""
+    """Whether the gain, over the genes, is so many standard errors, or is large and next to unopposed."""
     gain = np.clip(challenger - holder, -MOST_SWAY, MOST_SWAY)
-    return bool(gain.sum() > max(errors * gain.std() * np.sqrt(len(gain)), 3))
+    unopposed = gain.max() == MOST_SWAY and gain.sum() > -4 * gain[gain < 0].sum()
+    return bool(unopposed or gain.sum() > max(errors * gain.std() * np.sqrt(len(gain)), 3))
 
 
 def _beside(ladder: list[float], value: float) -> list[float]:

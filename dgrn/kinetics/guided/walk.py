@@ -8,6 +8,8 @@ A sweep takes each regulator out of the model in turn, and then takes none out. 
 4. fit the best 32 to the end, and draw one of them, or none, by posterior probability.
 
 The probabilities of all candidates are added up, not just the draws, so edges that are never visited are still ranked.
+Some regulators help only together, so in its first sweeps a chain that fits worse than the noise allows is restless: it
+takes on regulators that do not yet pay for themselves.
 A *candidate* is a regulator's column in the table of profiles, plus the table's width if it inhibits.
 """
 
@@ -28,6 +30,7 @@ from dgrn.device.lanes import (
     mix,
     pick,
     slot,
+    sqrt,
     store,
     sync,
     u32,
@@ -47,6 +50,7 @@ from dgrn.kinetics.guided.layout import (
     FLOOR,
     GAIN,
     LINEAR,
+    MISFIT,
     MOST,
     POINT,
     PREDICTED,
@@ -82,6 +86,7 @@ from dgrn.kinetics.guided.moves import (
 )
 
 REST_ROUNDS, PROMISING_ROUNDS, FINAL_ROUNDS = 16, 12, 20
+EAGERNESS, HEAT = 10.0, 1.5  # a restless chain's bias toward adding, in log odds, and its temperature
 USUAL_DECAY, USUAL_CEILING, USUAL_BASAL = -0.3, 0.5, -1.0  # the centres of the priors, as logarithms
 
 
@@ -95,6 +100,7 @@ def _step(
     fixed: int,
     incumbent: int,
     vacancies: int,
+    bearable: float,
     errors: Value,
     rounds: int,
     key: Value,
@@ -108,6 +114,7 @@ def _step(
     """Draw what fills the place after the `fixed` regulators. Returns the log of the total weight of the choices.
 
     `errors` is the error model that each lane tries on the rest, and `vacancies` the places that this one stands for.
+    While the rest's error is more than `bearable`, the draw is bolder than the probabilities that are added up.
     """
     held, states, scores, queue = chain
     table, centres, odds, error_models, hill = inputs
@@ -116,11 +123,12 @@ def _step(
     blocks, last = 2 * width // LANES, _turns(width, vacancies) - 1
     hold(held, fixed, table, centres, space)
     whole, model, filled = f32(0), errors, i32(0)
+    eagerness, heat = f32(0), f32(1)
     for turn in range(last + 1):  # one call of fit serves all four parts, so that it is compiled once
         block, limit, candidate = i32(NOBODY), i32(REST_ROUNDS), lane()
         if turn > blocks:
             if turn == blocks + 1 or turn == last:
-                shuffle(scores, queue, key, incumbent)
+                shuffle(scores, queue, key, incumbent, heat)
             block, limit = i32(SCATTERED), i32(where(turn == last, FINAL_ROUNDS, PROMISING_ROUNDS))
             candidate = next_in(queue)
         elif turn > 0:
@@ -144,6 +152,8 @@ def _step(
             model = i32(lane() * 0 + pick(model, chosen))
             state[ERROR_MODEL] = f32(pick(model, 0))
             whole = rest[SCORE]
+            if sqrt(rest[MISFIT] / space[0][COUNT]) * (f32(1) + error_models[0, pick(model, 0)]) > bearable:
+                eagerness, heat = f32(EAGERNESS), f32(HEAT)
             first_leads(states, i32(where(incumbent < 0, -1, i32(incumbent >= width))), fixed, hill, key, space[1])
         else:
             score = evidence + log_prior(candidate, odds, held, fixed) + log(f32(vacancies))
@@ -157,8 +167,8 @@ def _step(
                 scatter(scores, candidate, score)
             if turn == last:
                 whole = add_up(scores, rest[SCORE], tally)
-                drawn = score + gumbel(key, candidate)
-                if largest(drawn) > rest[SCORE] + gumbel(key, i32(-1)):
+                drawn = score + gumbel(key, candidate) * heat
+                if largest(drawn) + eagerness > rest[SCORE] + gumbel(key, i32(-1)):
                     chosen = best_lane(drawn)
                     keep(state, chosen, evidence, space)
                     held[fixed] = pick(candidate, chosen)
@@ -194,6 +204,8 @@ def walk(
     chains: Array,
     keys: Array,
     sweeps: int,
+    restless: int,
+    noise: float,
     most: int,
     rounds: int,
     bounds: Array,
@@ -251,14 +263,14 @@ def walk(
                 take_out_first(held, state, fixed)
                 incumbent = held[fixed - 1]
                 fixed, vacancies = i32(fixed - 1), i32(1)
-            elif sweep < 2 and most > 0:
-                # The error model that suits a poor fit can hide a good one, so each chain sets out with its own.
-                errors = i32(lane() * 0 + i32(uniform(keys[item], 0) * f32(error_models.shape[1])))
             else:  # with the whole model in hand, most lanes try another
                 other = i32(uniform(mix(key), lane()) * f32(error_models.shape[1]))
                 errors = where((lane() & 7) == 0, errors, other)
             tally = tallies[item][record]
-            whole = _step(fixed, incumbent, vacancies, errors, rounds, key, chain, inputs, grid, gene, space, tally)
+            bearable = where(sweep < restless, noise, f32(-HOPELESS))
+            whole = _step(
+                fixed, incumbent, vacancies, bearable, errors, rounds, key, chain, inputs, grid, gene, space, tally
+            )
             for m in range(fixed):
                 whole += odds[target, held[m] % width] + log(maximum(f32(most - m), f32(1)))
             lowest = minimum(lowest, whole)
