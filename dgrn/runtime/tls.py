@@ -21,4 +21,4 @@ def _close_and_clear(self: SSLIOStream) -> None:
     _close_fd(self)
 
 
-SSLIOStream.close_fd = _close_and_clear  # type: ignore[method-assign]
+SSLIOStream.close_fd = _close_and_clear  # type: ignore[method-assign, assignment]
