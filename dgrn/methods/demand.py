@@ -74,8 +74,10 @@ def transport_demand(data: Conditions, parameters: dict[str, Any], device: str) 
     return Demand(data.genes, inputs, needs, disk, seconds, tiles, 4 * rows * padded(genes), remedy)
 
 
-def search_demand(data: TimeCourses, keywords: dict[str, Any], run: Callable[..., Network], device: str) -> Demand:
-    """``run(keywords, job)`` is the search."""
+def search_demand(
+    run: Callable[..., Network], data: TimeCourses, search: str, keywords: dict[str, Any], device: str
+) -> Demand:
+    """``run(data, search, keywords, job)`` is the search."""
     targets, regulators, top = len(data.targets), len(data.regulators), keywords["top"]
     inputs = sum(experiment.values.nbytes for experiment in data.experiments)
     found = targets * min(regulators, edges_per_target(top, targets) or regulators)
@@ -85,4 +87,6 @@ def search_demand(data: TimeCourses, keywords: dict[str, Any], run: Callable[...
     client = SCIPY / 2 + 6 * inputs + EDGE_BYTES * min(found, 2 * edges) + 200 * terms
     needs = [Need(what, "Or lower --top or --keep.", client, 6 * inputs, 25e6, targets, matrices=0)]
     disk = inputs + 40 * found + EDGE_TEXT * edges + 150 * terms
-    return Demand(data.genes, inputs, needs, disk, partial(rehearsal.search_seconds, run, keywords, edges))
+    return Demand(
+        data.genes, inputs, needs, disk, partial(rehearsal.search_seconds, run, data, search, keywords, edges)
+    )

@@ -88,9 +88,8 @@ def ode_search(
         weights, note = load_prior(prior, data.genes)
         keywords["prior"], inputs["prior"] = weights, [weights.data, weights.indices, weights.indptr]
         notes.append(note)
-    run = partial(_run, data, search)
-    demand = partial(search_demand, data, keywords, run)
-    return run_job("ode", {"search": search} | parameters, inputs, notes, where, partial(run, keywords), demand)
+    run, demand = partial(_run, data, search, keywords), partial(search_demand, _run, data, search, keywords)
+    return run_job("ode", {"search": search} | parameters, inputs, notes, where, run, demand)
 
 
 def _run(data: TimeCourses, search: str, keywords: dict[str, Any], job: Job) -> Network:

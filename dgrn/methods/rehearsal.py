@@ -8,12 +8,13 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from dgrn.data.types import Conditions
+from dgrn.data.types import Conditions, TimeCourses
 from dgrn.network import Network
 from dgrn.runtime.job import Job
 from dgrn.runtime.planning import Budget
@@ -26,6 +27,8 @@ from dgrn.transport.tiles import Tiles, chunk_rows
 
 SAMPLE_SECONDS = 1.5
 MOST_TRIALS = 200_000  # for one target in a rehearsal
+MOST_REGULATORS = 1000  # in a rehearsal of the guided search
+SHORTEST_CHAIN = 10  # the trials for each regulator below which it cannot go
 # What cannot be timed without a GPU or without writing is assumed.
 CORES_PER_GPU = 100
 DISK_RATE = 1e9  # bytes a second, for one process
@@ -159,14 +162,22 @@ def _quiet() -> Iterator[None]:
 
 
 def search_seconds(
-    run: Callable[..., Network], keywords: dict[str, Any], edges: int, budget: Budget
+    run: Callable[..., Network], data: TimeCourses, search: str, keywords: dict[str, Any], edges: int, budget: Budget
 ) -> dict[str, float]:
     trials = keywords["trials"] and min(keywords["trials"], MOST_TRIALS)
+    # The guided search weighs every regulator at each step, so a sample of them shows its pace. Given a number of
+    # trials, its last stage takes fewer steps instead.
+    every = -(-len(data.regulators) // MOST_REGULATORS) if search == "guided" else 1
     pool, start = _Rehearsal(), time.thread_time()
     with _quiet(), suppress(_Enough):
-        run(keywords | {"trials": trials}, Job(pool, "cpu", None, 0, {"seconds": {}, "notes": []}))
+        job = Job(pool, "cpu", None, 0, {"seconds": {}, "notes": []})
+        run(replace(data, regulators=data.regulators[::every]), search, keywords | {"trials": trials}, job)
     seconds = {"prepare": time.thread_time() - start - pool.spent}
     for name, (each, tasks) in pool.stages.items():
-        longer = keywords["trials"] / trials if trials and name == "search" else 1
-        seconds[name] = each * longer * -(-tasks // budget.slots) / _speed(budget)
+        if trials and name == "search":
+            least = every * SHORTEST_CHAIN * MOST_REGULATORS / trials if every > 1 else 0
+            each *= max(keywords["trials"] / trials, min(least, every))
+        else:
+            tasks *= every
+        seconds[name] = each * -(-tasks // budget.slots) / _speed(budget)
     return seconds | {"edges": edges * EDGE_SECONDS}
