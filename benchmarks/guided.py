@@ -7,6 +7,7 @@ Times are CPU seconds, with the compiled kernel already in the disk cache.
 """
 
 import argparse
+import logging
 import time
 from collections.abc import Callable
 from typing import Any
@@ -172,6 +173,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     if unknown := set(asked := parser.parse_args().parts) - set(PARTS):
         parser.error(f"no part is called {unknown.pop()}")
+    logging.disable(logging.WARNING)
     search(dgrn.simulate_kinetics(10)[0], trials=1)  # loads the kernel
     for name in asked or PARTS:
         print(f"## {PARTS[name].__doc__}\n")

@@ -39,7 +39,7 @@ def _effort(problem: Problem, trials: int | None) -> Effort:
 
 def seconds_per_target(problem: Problem, effort: Effort) -> float:
     """On one core."""
-    rounds = 2 * problem.width * effort.rounds + 1200  # the candidates, and two long fits of 32
+    rounds = 2 * problem.width * (effort.rounds + 1.5) + 1000  # the candidates, and a few long fits of 32
     return effort.chains * effort.sweeps * STEPS_PER_SWEEP * rounds * len(problem.times) / POINTS_PER_SECOND
 
 
@@ -77,6 +77,8 @@ def _settings(job: Job, search: Search, sample: np.ndarray, given: list[float | 
         plain = Batch(sample, [USUAL] * len(sample), no_models(problem, len(sample)))
         misfit = _gathered(job, "settings-genes", weigh_batch, search, plain)["states"][:, MISFIT]
         genes = sample[np.argsort(misfit < np.median(misfit), kind="stable")[:PILOT_GENES]]
+    # With few genes, luck in one short chain would not average out.
+    search = search._replace(effort=PILOT._replace(chains=min(PILOT_GENES // len(genes), 2)))
 
     def pilot(stage: str, options: list[Settings], refit: Models | None) -> tuple[np.ndarray, list[Models]]:
         models = refit and Models(*(np.tile(array, (len(options), 1)) for array in refit))

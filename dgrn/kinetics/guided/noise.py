@@ -52,7 +52,7 @@ class _Spectra:
         return -0.5 * ((logs @ self.basis) ** 2 @ (1 / variance) + np.log(variance).sum(axis=1, keepdims=True))
 
     def smooth(self, logs: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
-        """The posterior mean over kinds and sizes of curve, and the log odds of no curve but far more noise."""
+        """The posterior mean over kinds and sizes of curve, and the log odds of no curve but more noise."""
         likelihood = self.likelihood(logs, level)
         best = likelihood.max(axis=(0, 2), keepdims=True)
         weight = np.exp(likelihood - best)
@@ -60,17 +60,17 @@ class _Spectra:
         noisy = level**2 / (self.power[:, None, :] * SIZES[:, None] + level**2)
         removed = ((logs @ self.basis) * ((weight / mass) @ noisy)) @ self.basis.transpose(0, 2, 1)
 
-        variance = np.maximum(logs.var(axis=1, ddof=1), (2 * level) ** 2)
+        variance = np.maximum(logs.var(axis=1, ddof=1), level**2)
         white = -0.5 * (logs.shape[1] - 1) * (np.log(variance) + logs.var(axis=1, ddof=1) / variance)
         return logs - removed.sum(axis=0), white - (best + np.log(mass / len(self.power))).ravel()
 
 
-def _erratic(odds: np.ndarray) -> np.ndarray:
-    """The probability that each gene is only noise. How common such genes are is learned from all of them."""
+def _erratic(odds: np.ndarray, loud: np.ndarray) -> np.ndarray:
+    """The probability that each gene is only noise. How common that is, is learned from those that vary widely."""
     ratio, share = np.exp(np.clip(odds, -50, 50)), 0.5
     for _ in range(30):
         chance = share * ratio / (share * ratio + 1 - share)
-        share = float(np.clip(chance.mean(), 1e-6, 1 - 1e-4))
+        share = max(chance[loud].sum() / (loud.sum() + 0.1), 1e-6)
     return chance
 
 
@@ -102,6 +102,6 @@ def denoise(times: list[np.ndarray], values: list[np.ndarray]) -> tuple[Noise, l
         parts = [spectrum.smooth(part, level) for part in np.array_split(table, len(table) // 1000 + 1)]
         smooth.append(np.concatenate([curves for curves, _ in parts]))
         odds += np.concatenate([each for _, each in parts])
-    erratic = _erratic(odds)[:, None]
+    erratic = _erratic(odds, np.max([table.std(axis=1) for table in logs], axis=0) > 2 * level)[:, None]
     smooth = [(1 - erratic) * table + erratic * table.mean(axis=1, keepdims=True) for table in smooth]
     return Noise(float(level), floor * unit), [np.maximum(np.exp(table) - floor, 0) * unit for table in smooth]

@@ -57,7 +57,7 @@ class Problem:
     @property
     def most(self) -> int:
         """The most regulators in a model: fewer where there are few points to tell them by."""
-        return int(np.clip((len(self.times) - len(self.spans) + 12) // 8, 2, MOST))
+        return int(np.clip((len(self.times) - len(self.spans) + 14) // 8, 2, MOST))
 
     @cached_property
     def sizes(self) -> np.ndarray:

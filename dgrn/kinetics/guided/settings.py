@@ -39,8 +39,8 @@ def _beside(ladder: list[float], value: float) -> list[float]:
 
 
 def _likeliest_end(problem: Problem, pilot: Pilot, settings: Settings, models: Models) -> float:
-    """Refit the models with each inner time point as the end of the stimulus."""
-    inner = np.unique(np.concatenate([problem.times[span][1:-1] for span in problem.spans]))
+    """Refit the models with each time point as the end. A stimulus over one gap only would excuse any bad start."""
+    inner = np.unique(np.concatenate([problem.times[span][2:-1] for span in problem.spans]))
     if not len(inner):
         return np.inf
     ends = np.unique(inner[np.linspace(0, len(inner) - 1, MOST_ENDS).round().astype(int)]).tolist()
