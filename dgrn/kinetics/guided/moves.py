@@ -217,19 +217,32 @@ def shuffle(scores: Array, queue: Array, key: Value, incumbent: int, heat: float
         )
 
 
-def next_in(queue: Array) -> Value:
+def _heads(queue: Array) -> tuple:
+    """The queue as one line for each lane: the best in each line, and the start of its block."""
+    tops = load(queue, 0)
+    rows = i32(lane() * 0)
+    for start in range(LANES, i32(queue.shape[0]), LANES):
+        value = load(queue, start)
+        rows = where(value > tops, i32(start), rows)
+        tops = maximum(value, tops)
+    return tops, rows
+
+
+def next_of_each(queue: Array) -> Value:
+    """Take each lane's first candidate off the queue. Repeated, this is nearly the queue's order, at far less cost."""
+    chosen = i32(_heads(queue)[1] + lane())
+    scatter(queue, chosen, f32(lane()) * f32(0) + f32(3 * HOPELESS))
+    return chosen
+
+
+def first_of_all(queue: Array) -> Value:
     """Take the first 32 candidates off the queue."""
     chosen = lane()
     for place in range(LANES):
-        tops = load(queue, 0)
-        rows = i32(lane() * 0)
-        for start in range(LANES, i32(queue.shape[0]), LANES):
-            value = load(queue, start)
-            rows = where(value > tops, i32(start), rows)
-            tops = maximum(value, tops)
+        tops, rows = _heads(queue)
         winner = best_lane(tops)
         row = pick(rows, winner)
-        store(queue, row, where(lane() == winner, f32(2 * HOPELESS), load(queue, row)))
+        store(queue, row, where(lane() == winner, f32(3 * HOPELESS), load(queue, row)))
         chosen = where(lane() == place, i32(row + winner), chosen)
     return chosen
 

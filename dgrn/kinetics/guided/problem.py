@@ -1,6 +1,6 @@
 """The data in the kernel's units: time in typical gaps between points, and each gene over its own size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -40,6 +40,7 @@ class Problem:
     decay: np.ndarray  # (regulators,), for interpolation
     time_unit: float
     noise: Noise
+    _latest: dict[float, np.ndarray] = field(default_factory=dict)  # one table, which a stage's tasks share
 
     @property
     def spans(self) -> list[slice]:
@@ -66,11 +67,15 @@ class Problem:
 
     def table(self, delay: float) -> np.ndarray:
         """Each regulator over its size, `delay` before each node, (points * NODES, width)."""
+        if (table := self._latest.get(delay)) is not None:
+            return table
         nodes = (self.times - delay)[:, None] - self.gaps[:, None] * (1 - NODE_PLACES)
         profiles = self.smooth[self.regulators] / self.sizes[:, None]
         parts = [interpolate(self.times[s], profiles[:, s], self.decay, nodes[s].ravel()) for s in self.spans]
         table = np.zeros((len(self.times) * NODES, self.width), np.float32)
         table[:, : len(self.regulators)] = np.maximum(np.concatenate(parts, axis=1), 1e-7).T
+        self._latest.clear()
+        self._latest[delay] = table
         return table
 
     def shining(self, end: float) -> np.ndarray:

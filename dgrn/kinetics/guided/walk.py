@@ -70,13 +70,14 @@ from dgrn.kinetics.guided.moves import (
     cap,
     fall_back,
     first_leads,
+    first_of_all,
     follow_best,
     gumbel,
     held_count,
     hold,
     keep,
     log_prior,
-    next_in,
+    next_of_each,
     offer,
     scatter,
     shuffle,
@@ -129,8 +130,10 @@ def _step(
         if turn > blocks:
             if turn == blocks + 1 or turn == last:
                 shuffle(scores, queue, key, incumbent, heat)
-            block, limit = i32(SCATTERED), i32(where(turn == last, FINAL_ROUNDS, PROMISING_ROUNDS))
-            candidate = next_in(queue)
+            if turn == last:
+                block, limit, candidate = i32(SCATTERED), i32(FINAL_ROUNDS), first_of_all(queue)
+            else:
+                block, limit, candidate = i32(SCATTERED), i32(PROMISING_ROUNDS), next_of_each(queue)
         elif turn > 0:
             block = i32((turn - 1) * LANES)
             limit = i32(where(block % width == 0, REST_ROUNDS - 1, rounds))  # each sign's first block finds a lead
