@@ -1,9 +1,8 @@
-"""Scale and planning: python -m benchmarks.scale [large] [forecast] [scheduling] [start]
+"""Scale and planning: python benchmarks/scale.py [large] [forecast] [scheduling]
 
 large       60,000 genes x 100 samples under --memory 4GB, against NumPy + POT on 20,000 genes in memory
 forecast    the dry run's memory and time, against the same command's
 scheduling  the share of a search over 20,000 targets that is not spent in its tasks
-start       dgrn ot on 500 genes, against a script that only imports pandas and starts a local Dask cluster
 
 A local CPU run is one process, so that process's peak is the peak over all. `large` writes 15 GB under --scratch.
 """
@@ -12,7 +11,6 @@ import argparse
 import json
 import resource
 import shutil
-import statistics
 import sys
 import tempfile
 import time
@@ -21,38 +19,16 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import numpy as np
+from measure import DGRN, command, print_table
 
 import dgrn
-from benchmarks.measure import DGRN, command, print_table
 from dgrn.io.write import write_new_tables
 from dgrn.runtime.job import Job
 
-NUMPY_AND_POT = """
-import sys, time
-import numpy as np, ot, pandas as pd
-from scipy.stats import rankdata
-
-before, after = (pd.read_csv(path, sep="\\t", index_col=0).to_numpy(np.float32) for path in sys.argv[1:])
-start = time.perf_counter()
-x, y = (rankdata(values, axis=1).astype(np.float32) - (values.shape[1] + 1) / 2 for values in (before, after))
-cost = (x / np.linalg.norm(x, axis=1)[:, None]) @ (y / np.linalg.norm(y, axis=1)[:, None]).T
-np.subtract(1, np.abs(cost, out=cost), out=cost)
-cost /= cost.max()
-plan = ot.unbalanced.sinkhorn_unbalanced(before.mean(axis=1), after.mean(axis=1), cost, 0.05, 0.05, stopThr=1e-5)
-np.fill_diagonal(plan, 0)
-np.argpartition(plan.ravel(), -100_000)
-print(time.perf_counter() - start)
-"""
 FORECAST = """
 import json, sys, dgrn
 method, inputs, keywords = json.loads(sys.argv[1])
 print(json.dumps(getattr(dgrn, method)(*inputs, cluster="local", dry_run=True, **keywords).info["forecast"]))
-"""
-ONLY_A_CLUSTER = """
-import pandas
-from distributed import Client, LocalCluster
-with LocalCluster(processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
-    Client(cluster).close()
 """
 # Genes, samples (None for time courses) and options.
 CASES: list[tuple[int, int | None, dict[str, Any]]] = [
@@ -122,9 +98,9 @@ COMPARED = ["Run", "Forecast (MB)", "Peak (MB)", "Ratio", "Forecast (s)", "Time 
 def large(scratch: Path, options: argparse.Namespace) -> None:
     forecast, done = run(scratch, 60_000, 100, {"paired": True, "memory": "4GB"} | options.shared)
     print_table(COMPARED, [compared("60,000 x 100, --memory 4GB", forecast, done)])
-    peer = measure(sys.executable, "-c", NUMPY_AND_POT, *tables(scratch, 20_000, 100))
-    row = [float(peer.output), peer.cpu, peer.peak / 1e6, done.seconds / float(peer.output)]
-    print_table(["NumPy + POT, 20,000 genes, without reading (s)", "CPU (s)", "Peak (MB)", "dgrn's multiple"], [row])
+    peer = measure(sys.executable, Path(__file__).with_name("double_ot.py"), "--one", "NumPy + POT")
+    row = [float(peer.output), peer.peak / 1e6, done.seconds / float(peer.output)]
+    print_table(["NumPy + POT, 20,000 genes, without reading (s)", "Peak (MB)", "dgrn's multiple"], [row])
 
 
 def forecast(scratch: Path, options: argparse.Namespace) -> None:
@@ -161,28 +137,8 @@ def scheduling(scratch: Path, options: argparse.Namespace) -> None:
     print_table(["Search", "Tasks", "Time (s)", "CPU outside tasks (%)", "Slots idle (%)"], [row])
 
 
-def start(scratch: Path, options: argparse.Namespace) -> None:
-    ours = [
-        *DGRN,
-        "ot",
-        *tables(scratch, 500, 100),
-        "--paired",
-        "--device",
-        "cpu",
-        "-o",
-        scratch / "run",
-        "--overwrite",
-    ]
-    runs = [[measure(*ours), measure(sys.executable, "-c", ONLY_A_CLUSTER)] for _ in range(6)][1:]
-    rows = []
-    for name, field in (("Time (s)", 0), ("CPU (s)", 1)):
-        own, bare = (statistics.median(pair[k][field] for pair in runs) for k in (0, 1))
-        rows.append([name, own, bare, own / bare])
-    print_table(["", "dgrn ot, 500 genes", "Only a cluster of threads", "Ratio"], rows)
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (large, forecast, scheduling, start)}
+    parts = {part.__name__: part for part in (large, forecast, scheduling)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help="default: all")
     parser.add_argument("--scratch", help="where inputs and runs go (default: the temporary folder)")

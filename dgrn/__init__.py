@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dgrn.io import read_matrix
     from dgrn.methods.double_ot import double_ot
     from dgrn.methods.ode_search import ode_search
+    from dgrn.methods.pipeline import run_pipeline
     from dgrn.network import Network
     from dgrn.report.plots import (
         plot_convergence,
@@ -41,6 +42,7 @@ _HOMES = {
     "plot_network": "report.plots",
     "plot_pairs": "report.plots",
     "read_matrix": "io",
+    "run_pipeline": "methods.pipeline",
     "simulate_kinetics": "simulate.kinetics",
     "simulate_samples": "simulate.samples",
     "write_report": "results",
@@ -66,6 +68,7 @@ __all__ = [
     "plot_network",
     "plot_pairs",
     "read_matrix",
+    "run_pipeline",
     "simulate_kinetics",
     "simulate_samples",
     "write_report",

@@ -1,6 +1,10 @@
+import os
 from pathlib import Path
 
 import pytest
+
+# On a busy machine, BLAS threads that wait for each other make small problems many times slower.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")

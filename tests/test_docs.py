@@ -28,7 +28,8 @@ def run_python(arguments, folder):
 def test_examples_run(page, tmp_path):
     shell = "__import__('subprocess').run(['sh', '-ec', {!r}], check=True)"
     script = "\n".join(code if language == "python" else shell.format(code) for language, code in examples(page))
-    run_python(["-c", script], tmp_path)
+    (tmp_path / "page.py").write_text(script)
+    run_python(["page.py"], tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -22,9 +22,7 @@ def _ode(**keywords: Any) -> None:
 
 
 def _run(config: str, **keywords: Any) -> None:
-    from dgrn.methods.pipeline import run_pipeline
-
-    _finished(run_pipeline(config, **with_cluster(keywords)), keywords.get("out"))
+    _finished(dgrn.run_pipeline(config, **with_cluster(keywords)), keywords.get("out"))
 
 
 def _add_shared(parser: argparse.ArgumentParser) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.misc import VarArg, unliteral
 from numba.extending import lower_builtin, lower_cast, models, register_model, type_callable
 
 from dgrn.device import lanes
@@ -33,7 +34,7 @@ class VaryingModel(models.PrimitiveModel):
 
 
 def _element(kind: Any) -> Any:
-    return kind.dtype if isinstance(kind, Varying) else types.unliteral(kind)
+    return kind.dtype if isinstance(kind, Varying) else unliteral(kind)
 
 
 def _like(dtype: Any, *kinds: Any) -> Any:
@@ -141,7 +142,7 @@ def _define(function: Any, typer: Callable[..., Any], emit: Callable[..., Any], 
 
     PRIMITIVES.add(function)
     type_callable(function)(lambda context: typer)
-    lower_builtin(function, *(accepts or [types.VarArg(types.Any)]))(lower)
+    lower_builtin(function, *(accepts or [VarArg(types.Any)]))(lower)
 
 
 def _address(context: Any, builder: Any, signature: Any, array: Any, index: Any) -> Any:

@@ -81,11 +81,6 @@ class RunOptions:
         return self.client is not None or self.scheduler is not None
 
     @property
-    def is_local(self) -> bool:
-        """Whether the work runs on this machine, in workers that dgrn starts."""
-        return not self.is_joined and self.batch is None
-
-    @property
     def uses_dask(self) -> bool:
         return self.is_joined or any(each is not None for each in (self.cluster, self.dashboard, self.report_path))
 

@@ -93,8 +93,3 @@ def parse_size(size: object, name: str = "memory") -> int:
     if count < 1e6:
         raise InputError(f"{name} must be a size with its unit, such as 4GB, not {size!r}.")
     return count
-
-
-def memory(asked: str | int | None) -> int:
-    """Bytes for the whole run: what was asked for, or else what is free."""
-    return free_memory() if asked is None else parse_size(asked)

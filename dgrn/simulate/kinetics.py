@@ -65,9 +65,7 @@ def _random_edges(genes: int, rng: np.random.Generator) -> tuple[np.ndarray, np.
     return regulator + (regulator >= target), target, rng.choice([-1, 1], len(target))
 
 
-def _given_edges(
-    network: pd.DataFrame, names: pd.Index
-) -> tuple[pd.Index, np.ndarray, np.ndarray, np.ndarray]:
+def _given_edges(network: pd.DataFrame, names: pd.Index) -> tuple[pd.Index, np.ndarray, np.ndarray, np.ndarray]:
     if not {"regulator", "target", "sign"} <= set(network.columns) or not network["sign"].isin([-1, 1]).all():
         raise InputError("A network to simulate needs the columns regulator, target and sign (1 or -1).")
     edges = network.astype({"regulator": str, "target": str}).drop_duplicates(["regulator", "target"])

@@ -67,5 +67,5 @@ def lay_out(
     goals[:, 0, observed] = np.nan_to_num(values[targets])
     goals[:, 1, observed] = counts / counts.sum(axis=1, keepdims=True)
     starts = observed[(counts > 0).argmax(axis=1)].astype(np.int32)
-    inputs, pieces, goals = (np.ascontiguousarray(array, np.float32) for array in (inputs, pieces, goals))
-    return Course(inputs, pieces, goals, starts, observed, means)
+    inputs = np.ascontiguousarray(inputs, np.float32)
+    return Course(inputs, pieces.astype(np.float32), goals.astype(np.float32), starts, observed, means)
