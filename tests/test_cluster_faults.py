@@ -132,10 +132,12 @@ def test_double_ot_outlives_a_killed_worker_in_every_stage(client, samples, undi
 
 
 def test_a_search_outlives_the_loss_of_all_workers_and_their_data(client, recorder, series):
+    first = set(client.nthreads())
     with when_logged({"search: 32 of": lambda: kill(client)}) as lines:
         found = dgrn.ode_search(series, client=client, device="cpu", **SEARCH)
     assert_same_edges(found, dgrn.ode_search(series, device="cpu", **SEARCH))
-    assert any(line.startswith("Waiting for workers") for line in lines)
+    assert any(line.startswith("Lost ") for line in lines)
+    assert recorder.workers["search"] - first
 
 
 def crash(shared, item):
