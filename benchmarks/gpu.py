@@ -81,6 +81,7 @@ def workload(data: Path) -> None:
     """Launches every kernel at a size that fills the card, for the profiler."""
     with tempfile.TemporaryDirectory() as folder:
         double_ot(20_000)(direct=True, out=folder)
+    double_ot(20_000)()
     series = time_courses(data)
     dgrn.ode_search(series[0], search="paper", targets=["G645"], trials=10**6, device="gpu")
     dgrn.ode_search(series, device="gpu")
