@@ -1,6 +1,6 @@
 """Accuracy, calibration and cost of the guided search, beside a random forest per gene (dynGENIE3's method and cost).
 
-    python benchmarks/guided.py                     # every part, about 15 minutes on one core
+    python benchmarks/guided.py                     # every part, about 16 minutes on one core
     python benchmarks/guided.py dream4 prior        # some of them
 
 Times are CPU seconds, with the compiled kernel already in the disk cache.
