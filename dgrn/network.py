@@ -31,13 +31,6 @@ def positions(wanted: Genes | None, known: np.ndarray, role: str) -> np.ndarray:
     return found
 
 
-def graph_of(edges: pd.DataFrame) -> Any:
-    """An edge table as a ``networkx.DiGraph``."""
-    import networkx
-
-    return networkx.from_pandas_edgelist(edges, "regulator", "target", True, networkx.DiGraph)
-
-
 @dataclass(eq=False, repr=False)
 class Network:
     """An inferred network, the same whether it was just computed or opened from its run folder."""
@@ -152,7 +145,9 @@ class Network:
 
     def to_networkx(self, top: int | None = None) -> Any:
         """The ``top`` best edges as a ``networkx.DiGraph``; the other columns become edge attributes."""
-        return graph_of(self.edges.iloc[:top])
+        import networkx
+
+        return networkx.from_pandas_edgelist(self.edges.iloc[:top], "regulator", "target", True, networkx.DiGraph)
 
     def summary(self) -> str:
         """One line on what this is."""

@@ -9,9 +9,10 @@ import pandas as pd
 
 from dgrn.data.names import few, plural
 from dgrn.errors import InputError
+from dgrn.io.graphml import write_graphml
 from dgrn.io.text import COMPRESSED
 from dgrn.io.write import open_output, write_table
-from dgrn.network import Network, graph_of
+from dgrn.network import Network
 
 FORMATS = ("pyscenic", "beeline", "graphml", "sif")
 PER_REGULATOR = 200  # pySCENIC takes a factor's best 50, and others by their rank for the target
@@ -39,7 +40,8 @@ def export(network: Network, path: Path, format: str, top: int | None, regulator
     if format == "beeline":
         write_table(_weights(edges, "Gene1", "Gene2", "EdgeWeight"), path)
     elif format == "graphml":
-        _graphml(edges, path)
+        _refuse_names(edges, "[\x00-\x1f\ufffe\uffff]", "GraphML")
+        write_graphml(edges.assign(interaction=edges["sign"].map(INTERACTIONS)), path)
     else:
         _refuse_names(edges, "[\t\r\n]", "SIF")
         lines = zip(edges["regulator"], edges["sign"].map(INTERACTIONS), edges["target"], strict=True)
@@ -81,19 +83,6 @@ def _best_of_each(network: Network, rows: np.ndarray, top: int) -> pd.DataFrame:
     order, names = np.argsort(-scores, axis=None, kind="stable"), network.genes.astype(object)
     ends = {"regulator": names[itself[order // top]], "target": names[columns.ravel()[order]]}
     return pd.DataFrame(ends | {"score": scores.ravel()[order]})
-
-
-def _graphml(edges: pd.DataFrame, path: Path) -> None:
-    import networkx
-
-    _refuse_names(edges, "[\x00-\x1f\ufffe\uffff]", "GraphML")
-    graph = graph_of(edges.assign(interaction=edges["sign"].map(INTERACTIONS)))
-    networkx.set_node_attributes(graph, {name: name for name in graph}, "name")  # the label in Cytoscape
-    for *_, attributes in graph.edges(data=True):
-        for name in [name for name, value in attributes.items() if pd.isna(value)]:
-            del attributes[name]
-    with open_output(path) as file:
-        networkx.write_graphml_xml(graph, file)
 
 
 def _refuse_names(edges: pd.DataFrame, pattern: str, format: str) -> None:

@@ -1,0 +1,43 @@
+"""An edge table as GraphML, streamed a column at a time. networkx builds the whole tree first, in 3 kB an edge."""
+
+from html import escape
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dgrn.io.write import open_output
+
+TYPES = {"f": "double", "i": "long"}
+ROWS = 50_000  # formatted at once
+
+
+def _text(column: pd.Series) -> pa.Array:
+    """Values as XML text, null where missing."""
+    if column.dtype.kind in TYPES:
+        return pa.array(column, from_pandas=True).cast(pa.string())
+    codes, values = pd.factorize(column)
+    return pa.array([escape(value) for value in values], pa.string()).take(pa.array(codes, mask=codes < 0))
+
+
+def write_graphml(edges: pd.DataFrame, path: Path) -> None:
+    """Columns other than regulator and target become edge attributes. Cytoscape labels nodes by "name"."""
+    columns = edges.columns.drop(["regulator", "target"])
+    head = ['<?xml version="1.0" encoding="UTF-8"?>', '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">']
+    head += ['<key id="name" for="node" attr.name="name" attr.type="string"/>']
+    for number, name in enumerate(columns):
+        kind = TYPES.get(edges[name].dtype.kind, "string")
+        head += [f'<key id="e{number}" for="edge" attr.name="{escape(name)}" attr.type="{kind}"/>']
+    head += ['<graph edgedefault="directed">']
+    genes = map(escape, pd.unique(edges[["regulator", "target"]].to_numpy().ravel()))
+    head += [f'<node id="{gene}"><data key="name">{gene}</data></node>' for gene in genes]
+    join = pc.binary_join_element_wise  # its last argument is the separator
+    with open_output(path) as file:
+        file.write(("\n".join(head) + "\n").encode())
+        for start in range(0, len(edges), ROWS):
+            part = edges.iloc[start : start + ROWS]
+            ends = '<edge source="', _text(part["regulator"]), '" target="', _text(part["target"]), '">'
+            data = [join(f'<data key="e{k}">', _text(part[name]), "</data>", "") for k, name in enumerate(columns)]
+            file.write("".join(join(*ends, *data, "</edge>\n", "", null_handling="skip").to_pylist()).encode())
+        file.write(b"</graph>\n</graphml>\n")
