@@ -72,6 +72,7 @@ def _start(options: RunOptions, device: str | None, threads: int, stack: ExitSta
         from dgrn.runtime import batch
 
         batch.check_system(spec)
+    stack.enter_context(schedulers.quiet())
     with schedulers.starting(options):
         if spec:
             cluster = schedulers.for_batch(options, spec)

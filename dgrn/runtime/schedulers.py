@@ -12,7 +12,7 @@ import dask
 from distributed import Scheduler, SpecCluster, Worker
 from distributed.comm import inproc
 from distributed.security import Security
-from distributed.utils import get_ip_interface
+from distributed.utils import get_ip_interface, silence_logging_cmgr
 
 from dgrn.errors import InputError
 from dgrn.runtime import tls
@@ -36,6 +36,11 @@ def _scheduler(options: RunOptions, **more: Any) -> dict[str, Any]:
     """Dask's own pages are added when one is first asked for, which saves importing Bokeh; see dashboard.py."""
     host, port = options.dashboard_address
     return {"cls": Scheduler, "options": {"dashboard": False, "dashboard_address": f"{host}:{port}"} | more}
+
+
+def quiet() -> Any:
+    """A context that outlasts the cluster: its own silence ends while connections are still closing."""
+    return silence_logging_cmgr(logging.CRITICAL)
 
 
 @contextmanager
