@@ -176,3 +176,13 @@ def test_a_failed_gene_is_an_error(clean, monkeypatch):
 def test_g359_is_g645_s_top_activator(shared_data):
     network = search(sorted(shared_data.glob("kinetic-paper/genes1000-*")), targets=["G645"])
     assert network.edges.iloc[0][["regulator", "sign"]].tolist() == ["G359", 1]
+
+
+def test_a_long_series_is_smoothed_in_pieces_as_well_as_a_short_one():
+    from dgrn.kinetics.guided.noise import denoise
+
+    rng, times = np.random.default_rng(0), [np.arange(700.0), np.arange(40.0)]
+    clean = [2 + np.sin(each / 30 + rng.uniform(0, 6, (12, 1))) for each in times]
+    noise, smooth = denoise(times, [table * np.exp(rng.normal(0, 0.1, table.shape)) for table in clean])
+    assert noise.level * (2 + noise.floor) == pytest.approx(0.2, rel=0.25)
+    assert all(np.std(np.log(found / true)) < 0.04 for found, true in zip(smooth, clean, strict=True))

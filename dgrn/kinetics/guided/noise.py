@@ -13,6 +13,7 @@ LEVELS = np.geomspace(1e-4, 3, 46)  # of noise
 FLOORS = (1e-5, 1e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)  # over the typical gene's largest value
 SIZES = np.geomspace(1e-9, 1e4, 27)  # of a curve's variance
 SAMPLE = 200  # genes that the noise is estimated from
+WINDOW = 256  # a longer series is smoothed in pieces, since the work is cubic in its length
 
 
 class Noise(NamedTuple):
@@ -76,6 +77,17 @@ def _erratic(odds: np.ndarray, loud: np.ndarray) -> np.ndarray:
 
 def denoise(times: list[np.ndarray], values: list[np.ndarray]) -> tuple[Noise, list[np.ndarray]]:
     """The noise, and each experiment's values (genes, times) without it."""
+    pieces = [-(-len(each) // WINDOW) for each in times]
+    noise, smooth = _denoise(
+        [part for each, count in zip(times, pieces, strict=True) for part in np.array_split(each, count)],
+        [part for table, count in zip(values, pieces, strict=True) for part in np.array_split(table, count, axis=1)],
+    )
+    return noise, [
+        np.hstack(smooth[stop - count : stop]) for count, stop in zip(pieces, np.cumsum(pieces), strict=True)
+    ]
+
+
+def _denoise(times: list[np.ndarray], values: list[np.ndarray]) -> tuple[Noise, list[np.ndarray]]:
     peaks = np.max([table.max(axis=1) for table in values], axis=0)
     unit = float(np.median(peaks[peaks > 0])) if peaks.any() else 1.0
     spectra = [_Spectra(each) for each in times]

@@ -73,7 +73,8 @@ def alike(logs: np.ndarray, tolerance: float) -> np.ndarray:
     from scipy.spatial import KDTree
 
     shapes = (logs - logs.mean(axis=1, keepdims=True)) / np.sqrt(logs.shape[1])
-    leading = shapes @ np.linalg.eigh(shapes.T @ shapes)[1][:, -8:]  # projection only shortens distances
+    some = shapes[:, :: -(-shapes.shape[1] // 512)]
+    leading = some @ np.linalg.eigh(some.T @ some)[1][:, -8:]  # projection only shortens distances
     tree, groups, count = KDTree(leading), np.zeros(len(logs), np.int32), 0
     for row in range(len(logs)):
         if not groups[row]:
