@@ -47,7 +47,12 @@ def transport(folder: Path, genes: int, samples: int, regulators: int | None = N
     arguments = ["ot", *saved(folder, before=before, after=after), *flags(folder, keywords)]
     keywords["paired"] = not keywords.pop("unpaired", False)
     run = partial(dgrn.double_ot, before, after, device="cpu")
-    peer = partial(pot_top_edges, before.to_numpy()[:regulators], after.to_numpy(), min(100_000, genes))
+    peer = partial(
+        pot_top_edges,
+        before.to_numpy()[:regulators],
+        after.to_numpy(),
+        min(100_000, (regulators or genes) * (genes - 1)),
+    )
     if not keywords["paired"]:
         from ot_grn import double_ot
 

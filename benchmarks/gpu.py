@@ -19,6 +19,7 @@ from peers import pot_top_edges
 
 import dgrn
 from dgrn.kinetics.paper.annealing import SOLVES_PER_TRIAL
+from dgrn.methods.guided_search import GPU_CHAINS, LAST_ROUND
 
 ROOT = Path(__file__).resolve().parents[1]
 TOP = 10_000
@@ -72,8 +73,9 @@ def runs(data: Path) -> None:
         paths = [Path(folder, f"{k}.tsv") for k in range(len(series))]
         for table, path in zip(series, paths, strict=True):
             table.rename_axis("gene").to_csv(path, sep="\t")
-        whole = command(*DGRN, "ode", *paths, "--device", "gpu", "-o", Path(folder, "run"))
-        rows.append(("... the whole `dgrn ode` command", whole.seconds, "dask-cuda's start included"))
+        whole = *DGRN, "ode", *paths, "--device", "gpu", "--overwrite", "-o", Path(folder, "run")
+        rows.append(("... the whole `dgrn ode` command", command(*whole).seconds, "dask-cuda's start included"))
+        rows.append(("... on its first use", command("env", f"CUPY_CACHE_DIR={folder}", *whole).seconds, "compiling"))
     print_table(["Run, warm", "seconds", ""], rows)
 
 
@@ -150,11 +152,12 @@ def cluster(data: Path) -> None:
     print(f"Double OT at 60,000 genes: {alone:.2f} s in process, {shared:.2f} s on two workers that share the card.")
     print(f"A round trip: {trip * 1e3:.0f} ms. Client and scheduler, for a task with a vector: {task * 1e3:.1f} ms.")
     print(f"Sending the inputs to a worker: {send:.2f} s.\n")
-    rows = []
+    rows, batch = [], GPU_CHAINS // LAST_ROUND.chains
     for cards in (1, 8, 64):
         # Workers fetch the inputs from one another, so the copies double. Only the search's last stage divides.
         transport = alone - on_tiles * (1 - 1 / cards) + send * np.log2(2 * cards) + rounds * (trip + task * cards)
-        search = stages["total"] + stages["search"] * (20 / cards - 1) + trip + task * cards
+        turns = -(-20_000 // (batch * cards))
+        search = stages["total"] + stages["search"] * (turns * batch / 1000 - 1) + turns * (trip + task * cards)
         rows.append((cards, float(transport), search))
     header = ["PROJECTION: GPUs", "Double OT, 60,000 genes (s)", "Guided search, 20,000 targets x 1,000 regulators (s)"]
     print_table(header, rows)

@@ -24,6 +24,7 @@ FIRST_ROUND = Effort(chains=1, sweeps=5, rounds=3)
 LAST_ROUND = Effort(chains=8, sweeps=8, rounds=3)
 PILOT_GENES, SAMPLE_GENES = 32, 200
 MOST_CHAINS = 64
+GPU_CHAINS = 4096  # in a task: enough to fill a card, and few enough to leave tasks for other cards
 STEPS_PER_SWEEP = 2.4  # on average: one for each regulator in the model, and one more
 POINTS_PER_SECOND = 3.5e8  # one model's time points in one Gauss-Newton round, on one core
 
@@ -50,7 +51,7 @@ def _map(job: Job, stage: str, task: Callable[..., Columns], shared: Any, search
     if job.device == "cpu":
         size = min(0.5 / seconds_per_target(search.problem, effort), 16e6 / tallies)
     else:
-        size = min(16_384 / effort.chains, 2e9 / tallies)
+        size = min(GPU_CHAINS / effort.chains, 2e9 / tallies)
     parts = np.array_split(np.arange(len(whole.targets)), -(-len(whole.targets) // max(1, int(size))))
     batches = [whole.part(rows) for rows in parts]
     return job.map(stage, task, shared, batches, unit="genes", sizes=[len(rows) for rows in parts])

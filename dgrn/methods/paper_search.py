@@ -53,8 +53,8 @@ def paper_search(
         seed,
         job.device,
     )
-    # A task is about half a second of work, and its counts stay under 64 MB.
-    by_time = 0.5 / seconds_per_target(data, trials, job.device)
+    # Tasks are short, so that workers finish together, and their counts stay under 64 MB.
+    by_time = (0.15 if job.device == "cpu" else 0.5) / seconds_per_target(data, trials, job.device)
     by_memory = (8 << 20) / (len(data.regulators) * len(data.experiments))
     size = int(max(1, min(by_time, by_memory, 32 if job.device == "cpu" else 512)))
     batches = np.split(np.arange(len(data.targets)), range(size, len(data.targets), size))

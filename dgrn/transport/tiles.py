@@ -17,9 +17,12 @@ GPU_TILE_BYTES = 2 << 30
 
 
 def chunk_rows(shape: tuple[int, int]) -> int:
-    """Rows in a CPU tile and in a stored chunk: enough for a fast matrix product, and 2 to 64 MB."""
+    """Rows in a CPU tile and in a stored chunk: 2 to 64 MB, and as many as a fast matrix product needs.
+
+    A short list of regulators is cut finer, so that there are tiles for every core.
+    """
     row_bytes = 4 * shape[1]
-    rows = min(max(256, (2 << 20) // row_bytes), (64 << 20) // row_bytes, shape[0])
+    rows = min(max(min(256, shape[0] // 16), (2 << 20) // row_bytes), (64 << 20) // row_bytes, shape[0])
     return padded(max(rows, 1))
 
 
