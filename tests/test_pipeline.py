@@ -57,7 +57,8 @@ def test_the_table_holds_both_methods_evidence(config):
     ode = dgrn.ode_search([data / "first.tsv", data / "second.tsv"], trials=30, hill=4, delay=1, seed=3, prior=ot)
     assert list(network.edges.columns[:4]) == [*ENDS, "score", "sign"]
     assert network.edges["score"].is_monotonic_decreasing
-    merged = network.edges.set_index(ENDS, verify_integrity=True)
+    merged = network.edges.set_index(ENDS)
+    assert merged.index.is_unique
     for column, alone, name in (("ot_score", ot, "score"), ("ot_q_value", ot, "q_value"), ("ode_score", ode, "score")):
         assert merged[column].dropna().to_dict() == pytest.approx(alone.edges.set_index(ENDS)[name].to_dict())
     opened = dgrn.open_run(config.parent / "run")

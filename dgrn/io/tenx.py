@@ -100,7 +100,7 @@ def read_tenx_mtx(path: Path, label: str, options: Reading) -> Matrix:
             f"The matrix of {label} is {rows:,} x {columns:,}, but the files beside it name {len(features):,} "
             f"features and {len(barcodes):,} barcodes. Are they from the same run?"
         )
-    values = io.mmread(path)
+    values = io.mmread(path, spmatrix=False)
     values = values if rows == len(features) else values.T
     features = pd.DataFrame(dict(zip(("id", "name", "feature_type"), features.to_numpy().T, strict=False)))
     at, notes = _gene_rows(features, label)
