@@ -91,7 +91,7 @@ class Roster:
                     raise InputError(f"Worker {worker} {found}. Every worker needs dgrn {__version__}.")
             self.expire()
         problems = (
-            f"on worker {worker} {each['problem']}" for worker, each in self._reports.items() if each["problem"]
+            f"worker {worker} says: {each['problem']}" for worker, each in self._reports.items() if each["problem"]
         )
         self.device, sentence = choose_device(asked, next(problems, None))
         return sentence
