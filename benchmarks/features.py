@@ -16,7 +16,7 @@ from measure import DGRN, command, print_table, seconds
 from peers import odeint_solver, pot_top_edges
 
 import dgrn
-from dgrn.io.write import write_new_tables
+from dgrn.io.tables import write_new_tables
 
 
 class Case(NamedTuple):

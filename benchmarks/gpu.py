@@ -14,14 +14,13 @@ from typing import Any
 
 import cupy
 import numpy as np
-from measure import DGRN, SHARED_DATA, command, print_table, seconds
+from measure import DGRN, ROOT, SHARED_DATA, command, print_table, seconds
 from peers import pot_top_edges
 
 import dgrn
 from dgrn.kinetics.paper.annealing import SOLVES_PER_TRIAL
-from dgrn.methods.guided_search import GPU_CHAINS, LAST_ROUND
+from dgrn.methods.ode.guided import GPU_CHAINS, LAST_ROUND
 
-ROOT = Path(__file__).resolve().parents[1]
 TOP = 10_000
 
 
@@ -37,7 +36,7 @@ def double_ot(genes: int) -> Callable[..., dgrn.Network]:
 
 
 def tests(data: Path) -> None:
-    files = [path for path in sorted(ROOT.glob("tests/test_*.py")) if "tests.cuda" in path.read_text()]
+    files = [path for path in sorted(ROOT.glob("tests/**/test_*.py")) if "support.cuda" in path.read_text()]
     done = subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "gpu", "--tb=short", *files], cwd=ROOT)
     print(f"GPU tests {'FAILED' if done.returncode else 'passed'}.\n", flush=True)
     if done.returncode:
@@ -133,10 +132,9 @@ def _costs(pool: Any, shared: Callable[[], Any], items: list[Any]) -> tuple[floa
 
 def cluster(data: Path) -> None:
     """Two workers on one card give the costs of tasks and traffic; the rest is arithmetic, not measurement."""
-    sys.path.insert(0, str(ROOT))
     from dgrn.runtime.clusters import open_pool
     from dgrn.runtime.options import RunOptions
-    from tests.workers import cuda_workers
+    from tests.support.workers import cuda_workers
 
     large, series = double_ot(60_000), time_courses(data)
     alone, info = seconds(large), large().info

@@ -14,12 +14,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from guided_thermodynamic import simulate_thermodynamic
 from measure import SHARED_DATA, print_table
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.metrics import average_precision_score
 
 import dgrn
+from tests.support.thermodynamic import simulate_thermodynamic
 
 Series = list[pd.DataFrame]
 TIMED_GENES = 10  # a forest's time is scaled up from so many, where its accuracy is not asked for

@@ -9,7 +9,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.append(str(ROOT))  # the simulators and checks in tests/support serve here too
+SHARED_DATA = ROOT.parent / "shared" / "data"
 DGRN = (sys.executable, "-m", "dgrn")
 
 

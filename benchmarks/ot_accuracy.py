@@ -23,8 +23,8 @@ from measure import command, print_table, seconds
 from sklearn.metrics import average_precision_score
 
 import dgrn
-from dgrn.methods.pipeline import run_pipeline
-from dgrn.simulate.cohorts import simulate_cohorts
+from dgrn.methods.pipeline.algorithm import run_pipeline
+from tests.support.cohorts import simulate_cohorts
 
 Pair = tuple[pd.DataFrame, pd.DataFrame]
 ENDS = ["regulator", "target"]
@@ -187,7 +187,7 @@ def cost(_: int) -> None:
 
 _CELLS = """
 import dgrn, numpy as np
-from dgrn.simulate.cohorts import simulate_cohorts
+from tests.support.cohorts import simulate_cohorts
 before, after, kind = simulate_cohorts(2000, (5000, 5000), common={common}, personal=0.3)
 pairs = dgrn.double_ot(before, after, paired=False).pairs
 print(np.mean(pairs.before == pairs.after), np.mean(kind[pairs.before].values == kind[pairs.after].values))

@@ -22,7 +22,7 @@ import numpy as np
 from measure import DGRN, command, print_table
 
 import dgrn
-from dgrn.io.write import write_new_tables
+from dgrn.io.tables import write_new_tables
 from dgrn.runtime.job import Job
 
 FORECAST = """

@@ -8,9 +8,9 @@ from dgrn.errors import DeviceError, DgrnError, InputError, RunError
 
 if TYPE_CHECKING:
     from dgrn.io import read_matrix
-    from dgrn.methods.double_ot import double_ot
-    from dgrn.methods.ode_search import ode_search
-    from dgrn.methods.pipeline import run_pipeline
+    from dgrn.methods.ode.algorithm import ode_search
+    from dgrn.methods.ot.algorithm import double_ot
+    from dgrn.methods.pipeline.algorithm import run_pipeline
     from dgrn.network import Network
     from dgrn.report.plots import (
         plot_convergence,
@@ -29,10 +29,10 @@ if TYPE_CHECKING:
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
     "Network": "network",
-    "double_ot": "methods.double_ot",
+    "double_ot": "methods.ot.algorithm",
     "evaluate": "results",
     "export": "results",
-    "ode_search": "methods.ode_search",
+    "ode_search": "methods.ode.algorithm",
     "open_run": "runtime.folder",
     "plot_convergence": "report.plots",
     "plot_edge": "report.plots",
@@ -42,7 +42,7 @@ _HOMES = {
     "plot_network": "report.plots",
     "plot_pairs": "report.plots",
     "read_matrix": "io",
-    "run_pipeline": "methods.pipeline",
+    "run_pipeline": "methods.pipeline.algorithm",
     "simulate_kinetics": "simulate.kinetics",
     "simulate_samples": "simulate.samples",
     "write_report": "results",

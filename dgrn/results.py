@@ -14,8 +14,8 @@ from dgrn.errors import InputError
 from dgrn.io import export as formats
 from dgrn.io.edges import read_edges
 from dgrn.io.lists import read_names
+from dgrn.io.output import writable
 from dgrn.io.sources import existing, is_path
-from dgrn.io.write import writable
 from dgrn.network import Network
 from dgrn.runtime.folder import open_run
 

@@ -19,7 +19,7 @@ def shared_data():
 @pytest.fixture(scope="module")
 def two_workers():
     """A client of two worker processes."""
-    from tests.workers import process_cluster
+    from tests.support.workers import process_cluster
 
     with process_cluster() as client:
         yield client

@@ -9,7 +9,11 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def named(page):
+    return str(page.relative_to(ROOT))
 
 
 def examples(page):
@@ -24,7 +28,7 @@ def run_python(arguments, folder):
     return done.stdout
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=named)
 def test_examples_run(page, tmp_path):
     shell = "__import__('subprocess').run(['sh', '-ec', {!r}], check=True)"
     script = "\n".join(code if language == "python" else shell.format(code) for language, code in examples(page))
@@ -32,7 +36,7 @@ def test_examples_run(page, tmp_path):
     run_python(["page.py"], tmp_path)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=named)
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert not [target for target in targets if not (page.parent / target).exists()]

@@ -8,7 +8,7 @@ from dgrn.cli.parsing import add_command, count
 
 
 def _save(tables: dict[str, Any], out: str) -> None:
-    from dgrn.io.write import write_new_tables
+    from dgrn.io.tables import write_new_tables
 
     write_new_tables(tables, Path(out))
     print(f"Wrote {', '.join(f'{name}.tsv' for name in tables)} to {out}")

@@ -1,22 +1,37 @@
 """From two matrices to validated conditions."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from dgrn.data import limits
 from dgrn.data.filters import Selection, constant_rows, filter_genes
-from dgrn.data.matrix import Matrix, dense, row_blocks
 from dgrn.data.names import common_genes, few, find_listed, plural, positions, sort_names, sorted_values
-from dgrn.data.options import ConditionOptions
+from dgrn.data.options.conditions import ConditionOptions
 from dgrn.data.scale import log_normalised, measure_scale, per_million, whole_numbers, why_unlogged
-from dgrn.data.types import Conditions
+from dgrn.data.study import Study, dense, row_blocks
 from dgrn.errors import InputError
 
 
+@dataclass(frozen=True)
+class Conditions:
+    """Two conditions on the same genes. Every value is finite and no gene is constant."""
+
+    genes: np.ndarray  # (genes,) of str
+    before: np.ndarray  # (genes, samples before), C order, float32 or float64
+    after: np.ndarray  # (genes, samples after)
+    before_samples: np.ndarray
+    after_samples: np.ndarray
+    paired: bool  # if so, column k of both matrices is the same subject
+    regulators: np.ndarray  # increasing indices into genes
+    notes: list[str]  # what was done to the input, as sentences for the user
+    left_out: dict[str, str]  # gene -> reason
+
+
 def make_conditions(
-    tables: Sequence[Matrix],
+    tables: Sequence[Study],
     paired: bool | None,
     regulators: Sequence[str] | None,
     equal_mass: bool,
@@ -84,7 +99,7 @@ def make_conditions(
     )
 
 
-def _choose_samples(tables: Sequence[Matrix], paired: bool | None, notes: list[str]) -> tuple[bool, list[np.ndarray]]:
+def _choose_samples(tables: Sequence[Study], paired: bool | None, notes: list[str]) -> tuple[bool, list[np.ndarray]]:
     """Whether the samples are paired, and the columns to use from each table, sorted by name."""
     if paired not in (None, True, False):
         raise InputError(f"paired is True, False or None, not {paired!r}.")
@@ -116,7 +131,7 @@ def _choose_samples(tables: Sequence[Matrix], paired: bool | None, notes: list[s
     return True, [first.at[partner >= 0], second.at[partner[partner >= 0]]]
 
 
-def _drop_incomplete(selection: Selection, values: Any, table: Matrix, samples: np.ndarray) -> np.ndarray:
+def _drop_incomplete(selection: Selection, values: Any, table: Study, samples: np.ndarray) -> np.ndarray:
     """Leave out the genes with a missing or infinite value. Returns each gene's sum."""
     sums = np.empty(values.shape[0])
     with np.errstate(invalid="ignore", over="ignore"):
@@ -147,12 +162,12 @@ def _drop_incomplete(selection: Selection, values: Any, table: Matrix, samples: 
     return sums
 
 
-def _drop_constant(selection: Selection, values: Sequence[Any], tables: Sequence[Matrix]) -> None:
+def _drop_constant(selection: Selection, values: Sequence[Any], tables: Sequence[Study]) -> None:
     for x, table in zip(values, tables, strict=True):
         selection.drop(constant_rows(x), f"constant in {table.label}")
 
 
-def _check_masses(selection: Selection, means: np.ndarray, table: Matrix) -> None:
+def _check_masses(selection: Selection, means: np.ndarray, table: Study) -> None:
     at = np.flatnonzero(selection.keep & (means <= 0))
     if len(at):
         layers = f", choose another --layer ({few(table.layers)})" if len(table.layers) > 1 else ""

@@ -2,19 +2,32 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from dgrn.data import limits
+from dgrn.data.experiments import Series
 from dgrn.data.filters import Selection, filter_genes
-from dgrn.data.matrix import Matrix, dense
 from dgrn.data.names import common_genes, find_listed, plural, sorted_values
-from dgrn.data.options import SeriesOptions
+from dgrn.data.options.series import SeriesOptions
 from dgrn.data.scale import per_million, whole_numbers
-from dgrn.data.times import Series
-from dgrn.data.types import TimeCourses
+from dgrn.data.study import Study, dense
 from dgrn.errors import InputError
 from dgrn.kinetics.series import Experiment
+
+
+@dataclass(frozen=True)
+class TimeCourses:
+    """Experiments on the same genes. Each gene has at least two values in each experiment."""
+
+    genes: np.ndarray
+    experiments: list[Experiment]
+    names: list[str]  # one for each experiment
+    regulators: np.ndarray  # increasing indices into genes
+    targets: np.ndarray
+    notes: list[str]
+    left_out: dict[str, str]
 
 
 def make_time_courses(
@@ -114,6 +127,6 @@ def _average_replicates(times: np.ndarray, values: np.ndarray) -> Experiment:
     return Experiment(distinct[measured] + 0.0, means[:, measured], counts[:, measured])
 
 
-def _distinct_labels(tables: Sequence[Matrix]) -> list[str]:
+def _distinct_labels(tables: Sequence[Study]) -> list[str]:
     uses = Counter(table.label for table in tables)
     return [t.label if uses[t.label] == 1 else f"{t.label} ({number})" for number, t in enumerate(tables, 1)]

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from dgrn.data.limits import MIN_GENES
-from dgrn.data.matrix import row_blocks
 from dgrn.data.names import few, plural
-from dgrn.data.options import Preparing
+from dgrn.data.options.reading import Preparing
+from dgrn.data.study import row_blocks
 from dgrn.errors import InputError
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dgrn.data.limits import MIN_GENES
-from dgrn.data.matrix import Matrix, dense, gather
+from dgrn.data.study import Study, dense, gather
 from dgrn.errors import InputError
 
 # Excel shows SEPT2 as 2-Sep or Sep-02, and may save it as a whole date. SEPT2 and Sep15 are gene names.
@@ -88,7 +88,7 @@ def positions(names: Any, among: Any) -> np.ndarray:
 
 
 def common_genes(
-    tables: Sequence[Matrix], notes: list[str], left_out: dict[str, str]
+    tables: Sequence[Study], notes: list[str], left_out: dict[str, str]
 ) -> tuple[np.ndarray, list[Sorted]]:
     """The sorted genes that every table has, and for each table where they are."""
     each: list[Sorted] = []
@@ -129,7 +129,7 @@ def common_genes(
     return genes, placed
 
 
-def _why_unmatched(names: Iterable[str], table: Matrix, source: Matrix | None = None) -> str:
+def _why_unmatched(names: Iterable[str], table: Study, source: Study | None = None) -> str:
     """A likely reason why these names are not the table's genes."""
     wanted = set(names)
 
@@ -153,7 +153,7 @@ def _why_unmatched(names: Iterable[str], table: Matrix, source: Matrix | None = 
     return "Use the same kind of gene identifier throughout."
 
 
-def sorted_values(table: Matrix, genes: Sorted, columns: np.ndarray, notes: list[str]) -> Any:
+def sorted_values(table: Study, genes: Sorted, columns: np.ndarray, notes: list[str]) -> Any:
     """The table's values for the sorted genes, with the rows of a repeated name averaged."""
     source = table.values if isinstance(table.values, np.ndarray) else table.values.tocsr()
     values = gather(source, genes.at, columns)
@@ -182,7 +182,7 @@ def sorted_values(table: Matrix, genes: Sorted, columns: np.ndarray, notes: list
 
 
 def find_listed(
-    listed: Sequence[str], role: str, genes: np.ndarray, table: Matrix, left_out: dict[str, str], notes: list[str]
+    listed: Sequence[str], role: str, genes: np.ndarray, table: Study, left_out: dict[str, str], notes: list[str]
 ) -> np.ndarray:
     """Increasing indices into `genes` of the listed regulators or targets."""
     names = sorted(set(listed))

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dgrn.data.matrix import Matrix
 from dgrn.data.names import few
+from dgrn.data.study import Study
 from dgrn.errors import InputError
 
 _SAMPLE_WORDS = "sample|patient|subject|donor|cell|individual|barcode"
@@ -34,7 +34,7 @@ def look(names: np.ndarray) -> int:
     return 1 if len(stems) > max(5, 0.5 * len(some)) else 0
 
 
-def check_orientation(tables: Sequence[Matrix]) -> None:
+def check_orientation(tables: Sequence[Study]) -> None:
     """Refuse tables that seem to be samples x genes."""
     for table in tables:
         rows, columns = len(table.genes), len(table.samples)

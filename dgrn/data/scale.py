@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dgrn.data.matrix import Matrix, row_blocks
 from dgrn.data.names import few
+from dgrn.data.study import Study, row_blocks
 from dgrn.errors import InputError
 
 # No log scale reaches either bound. One table alone must pass the higher, since a condition may have a few
@@ -69,7 +69,7 @@ def why_unlogged(scales: Sequence[Scale]) -> list[str | None]:
     return reasons
 
 
-def per_million(values: Any, table: Matrix, samples: np.ndarray) -> np.ndarray:
+def per_million(values: Any, table: Study, samples: np.ndarray) -> np.ndarray:
     """Each sample's library size in millions, (samples,). Missing values count as nothing."""
     totals = np.zeros(values.shape[1])
     for _, block in row_blocks(values):

@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dgrn.data.matrix import Matrix, dense
 from dgrn.data.names import as_names, few, plural
-from dgrn.data.options import Reading
+from dgrn.data.options.reading import Reading
 from dgrn.data.sheet import USUAL_COLUMNS
+from dgrn.data.study import Study, dense
 from dgrn.data.times import TIME_HEADER
 from dgrn.errors import InputError
 from dgrn.io.numbers import find_decimal, text_share, to_numbers
@@ -157,7 +157,7 @@ def _chunks(column: Any) -> list[pa.Array]:
     return column.chunks if isinstance(column, pa.ChunkedArray) else [column]
 
 
-def tidy(table: Matrix) -> Matrix:
+def tidy(table: Study) -> Study:
     """Drop a table's empty and summary rows and its empty columns, and refuse values that have no name."""
     unnamed = np.flatnonzero(table.samples == "")
     if len(unnamed):
@@ -181,12 +181,10 @@ def tidy(table: Matrix) -> Matrix:
     return table
 
 
-def build_matrix(
-    header: Sequence[str], roles: Roles, column: Any, values: Any, genes: np.ndarray, label: str
-) -> Matrix:
+def build_matrix(header: Sequence[str], roles: Roles, column: Any, values: Any, genes: np.ndarray, label: str) -> Study:
     """Put a table together. `column(at)` gives the cells of an annotation column."""
     described = {header[at]: as_names(column(at)) for at in roles.annotations if header[at]}
-    table = Matrix(
+    table = Study(
         values,
         genes,
         as_names([header[at] for at in roles.values]),

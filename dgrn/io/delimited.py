@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from dgrn.data import limits
-from dgrn.data.matrix import Matrix
 from dgrn.data.names import as_names, few
-from dgrn.data.options import Reading
+from dgrn.data.options.reading import Reading
+from dgrn.data.study import Study
 from dgrn.errors import InputError
 from dgrn.io import text
 from dgrn.io.columns import GENE_HEADER, Roles, assign_roles, build_matrix, parse_columns, shape_of
@@ -42,7 +42,7 @@ class Layout(NamedTuple):
     above: list[list[str]]  # rows that describe the samples
 
 
-def read_delimited(source: Source, label: str, options: Reading) -> Matrix:
+def read_delimited(source: Source, label: str, options: Reading) -> Study:
     """Read genes x samples text: plain, GCT, GEO series matrix or featureCounts."""
     head = text.read_head(source, label)
     delimiter = text.find_delimiter(head)

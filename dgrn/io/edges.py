@@ -11,7 +11,7 @@ from dgrn.data.names import as_names, as_text, few
 from dgrn.errors import InputError
 from dgrn.io import numbers, text
 from dgrn.io.sources import existing, is_path
-from dgrn.io.write import MARKED
+from dgrn.io.tables import MARKED
 
 # Column names in lower case without punctuation, the likeliest first.
 _HEADERS = {

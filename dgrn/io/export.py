@@ -10,8 +10,9 @@ import pandas as pd
 from dgrn.data.names import few, plural
 from dgrn.errors import InputError
 from dgrn.io.graphml import write_graphml
+from dgrn.io.output import open_output
+from dgrn.io.tables import write_table
 from dgrn.io.text import COMPRESSED
-from dgrn.io.write import open_output, write_table
 from dgrn.network import Network
 
 FORMATS = ("pyscenic", "beeline", "graphml", "sif")

@@ -7,16 +7,16 @@ import pandas as pd
 import pyarrow as pa
 
 from dgrn.data.limits import MAX_CELLS, check_limit
-from dgrn.data.matrix import Matrix
 from dgrn.data.names import as_names, as_text
-from dgrn.data.options import Reading
+from dgrn.data.options.reading import Reading
+from dgrn.data.study import Study
 from dgrn.errors import InputError
 from dgrn.io.columns import assign_roles, build_matrix, parse_columns
 
 _FIRST = 60
 
 
-def read_frame(frame: pd.DataFrame, label: str, options: Reading) -> Matrix:
+def read_frame(frame: pd.DataFrame, label: str, options: Reading) -> Study:
     """Read a genes x samples DataFrame. Numbers of one type are not copied."""
     if frame.empty:
         raise InputError(f"There are no values in {label}: its shape is {frame.shape}.")

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dgrn.io.write import open_output
+from dgrn.io.output import open_output
 
 TYPES = {"f": "double", "i": "long"}
 ROWS = 50_000  # formatted at once

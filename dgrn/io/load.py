@@ -1,4 +1,4 @@
-"""From the user's files, DataFrames or AnnData objects to validated inputs."""
+"""From the user's files, DataFrames or AnnData objects to studies."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,61 +11,13 @@ import numpy as np
 import pandas as pd
 
 from dgrn.data import limits
-from dgrn.data.conditions import make_conditions
-from dgrn.data.courses import make_time_courses
-from dgrn.data.matrix import Matrix
 from dgrn.data.names import few
-from dgrn.data.options import ConditionOptions, Reading, SeriesOptions
-from dgrn.data.orientation import check_orientation
-from dgrn.data.sheet import annotation, join_sheet, split_conditions, sum_cells
-from dgrn.data.times import orient_series, split_series
-from dgrn.data.types import Conditions, TimeCourses
+from dgrn.data.options.reading import Reading
+from dgrn.data.sheet import annotation, join_sheet, sum_cells
+from dgrn.data.study import Study
 from dgrn.errors import InputError
-from dgrn.io.lists import read_names, read_sample_sheet
+from dgrn.io.lists import read_sample_sheet
 from dgrn.io.sources import is_path, read_source
-
-
-def load_conditions(
-    before: Any,
-    after: Any = None,
-    *,
-    paired: bool | None = None,
-    regulators: Any = None,
-    equal_mass: bool = False,
-    **reading: Any,
-) -> Conditions:
-    """Read and check two conditions: two sources, or one whose samples are annotated with their condition.
-
-    A source is a path, a genes x samples DataFrame or an AnnData object. `reading` takes the fields of
-    `ConditionOptions`. `equal_mass` says that mean expression will not be used as mass, so may be negative.
-    """
-    options = ConditionOptions.of(reading)
-    listed = None if regulators is None else read_names(regulators)
-    sources = [before] if after is None else [before, after]
-    defaults = ["the matrix"] if after is None else ["the before table", "the after table"]
-    tables = _read(sources, defaults, options)
-    check_orientation(tables)
-    tables = split_conditions(_annotated(tables, options), paired, options)
-    return make_conditions(tables, paired, listed, equal_mass, options)
-
-
-def load_time_courses(series: Any, *, regulators: Any = None, targets: Any = None, **reading: Any) -> TimeCourses:
-    """Read and check time courses: one source or a list, each holding one experiment or several.
-
-    A source is a path, a genes x times DataFrame or an AnnData object. `reading` takes the fields of
-    `SeriesOptions`.
-    """
-    options = SeriesOptions.of(reading)
-    sources = list(series) if isinstance(series, list | tuple) else [series]
-    if not sources:
-        raise InputError("No time course was given.")
-    limits.check_limit(len(sources), limits.MAX_EXPERIMENTS, "experiments", "the input")
-    listed = [None if names is None else read_names(names) for names in (regulators, targets)]
-    tables = _read(sources, [f"experiment {number}" for number in range(1, len(sources) + 1)], options)
-    if options.sample_sheet is None:
-        tables = [orient_series(table, options) for table in tables]
-    experiments = [one for table in _annotated(tables, options) for one in split_series(table, options)]
-    return make_time_courses(experiments, listed[0], listed[1], options)
 
 
 def read_matrix(source: Any, **reading: Any) -> pd.DataFrame:
@@ -74,7 +26,7 @@ def read_matrix(source: Any, **reading: Any) -> pd.DataFrame:
     A sparse source gives sparse columns. `reading` takes the fields of `Reading`, such as `layer`.
     """
     options = Reading.of(reading)
-    (table,) = _annotated(_read([source], ["the matrix"], options), options)
+    (table,) = annotated(read_studies([source], ["the matrix"], options), options)
     donors = None if options.sum_by is None else annotation(table, "sum-by", options.sum_by)
     table = table.loaded() if donors is None else sum_cells(table, [donors])[0]
     index, columns = pd.Index(table.genes.tolist()), pd.Index(table.samples.tolist())
@@ -88,7 +40,7 @@ def read_matrix(source: Any, **reading: Any) -> pd.DataFrame:
     return frame
 
 
-def _read(sources: Sequence[Any], defaults: Sequence[str], options: Reading) -> list[Matrix]:
+def read_studies(sources: Sequence[Any], defaults: Sequence[str], options: Reading) -> list[Study]:
     """Read every source, refusing options that none of them can honour."""
     sheets = list(options.worksheet) if isinstance(options.worksheet, list | tuple) else [options.worksheet]
     if len(sheets) not in (1, len(sources)):
@@ -121,7 +73,7 @@ def _labels(sources: Sequence[Any], defaults: Sequence[str]) -> list[str]:
     return [name if name and uses[name] == 1 else str(source) for source, name in zip(sources, names, strict=True)]
 
 
-def _annotated(tables: list[Matrix], options: Reading) -> list[Matrix]:
+def annotated(tables: list[Study], options: Reading) -> list[Study]:
     for table in tables:
         limits.check_shape(len(table.genes), len(table.samples), table.label)
     if options.sample_sheet is None:

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from dgrn.data.limits import check_shape
-from dgrn.data.matrix import Matrix, Stored
 from dgrn.data.names import as_names, few
-from dgrn.data.options import Reading
+from dgrn.data.options.reading import Reading
+from dgrn.data.study import Stored, Study
 from dgrn.errors import InputError
 
 _LOOM_GENES = ("Gene", "var_names", "gene_names", "gene_name", "GeneName", "gene_symbol", "Accession", "ensembl_ids")
@@ -41,7 +41,7 @@ def gene_names(usual: Any, described: pd.DataFrame, options: Reading, label: str
 
 def _annotated(
     values: Any, obs: pd.DataFrame, var: pd.DataFrame, layers: Mapping[str, Any], label: str, options: Reading
-) -> Matrix:
+) -> Study:
     """From cells x genes values, in memory or not."""
     check_shape(len(var), len(obs), label)
     if isinstance(values, np.ndarray) or hasattr(values, "tocsr"):
@@ -51,10 +51,10 @@ def _annotated(
     else:
         values = Stored(values, True, 0, len(obs) * len(var))
     genes = gene_names(var.index, var, options, label)
-    return Matrix(values, genes, as_names(obs.index), label, obs, var, oriented=True, layers=tuple(layers))
+    return Study(values, genes, as_names(obs.index), label, obs, var, oriented=True, layers=tuple(layers))
 
 
-def read_anndata(data: Any, label: str, options: Reading) -> Matrix:
+def read_anndata(data: Any, label: str, options: Reading) -> Study:
     """Read an AnnData object, which is cells or samples x genes."""
     layers = {name: data.layers for name in data.layers if name is not None}
     if data.raw is not None:
@@ -69,7 +69,7 @@ def read_anndata(data: Any, label: str, options: Reading) -> Matrix:
     return _annotated(values, data.obs, var, layers, label, options)
 
 
-def read_anndata_store(store: Any, path: Path, label: str, options: Reading) -> Matrix:
+def read_anndata_store(store: Any, path: Path, label: str, options: Reading) -> Study:
     """Read an open h5ad file or Zarr group, without the embeddings, graphs and other layers beside the values."""
     import anndata
 
@@ -90,7 +90,7 @@ def read_anndata_store(store: Any, path: Path, label: str, options: Reading) -> 
     return _annotated(values, obs, var, layers, label, options)
 
 
-def read_loom(file: Any, label: str, options: Reading) -> Matrix:
+def read_loom(file: Any, label: str, options: Reading) -> Study:
     """Read an open loom file, which is genes x cells."""
     layers = {"X": file["matrix"], **file.get("layers", {})}
     values = layers[choose_layer(layers, options.layer, label)]
@@ -108,7 +108,7 @@ def read_loom(file: Any, label: str, options: Reading) -> Matrix:
         raise InputError(f"{label} has a {values.shape} matrix but names {len(names)} genes and {len(samples)} cells.")
     stored = Stored(values, False, 1, values.size)
     cells = cells.reindex(range(len(samples)))
-    return Matrix(stored, names, as_names(samples), label, cells, genes, oriented=True, layers=tuple(layers))
+    return Study(stored, names, as_names(samples), label, cells, genes, oriented=True, layers=tuple(layers))
 
 
 def _loom_attributes(group: Any) -> pd.DataFrame:

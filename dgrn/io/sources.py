@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 
 from dgrn.data.limits import check_shape
-from dgrn.data.matrix import Matrix
 from dgrn.data.names import few, plural
-from dgrn.data.options import Reading
+from dgrn.data.options.reading import Reading
+from dgrn.data.study import Study
 from dgrn.errors import InputError
 from dgrn.io import single_cell, tenx, text
 from dgrn.io.delimited import read_delimited
@@ -39,7 +39,7 @@ def existing(source: Any) -> Path:
     return path
 
 
-def read_source(source: Any, label: str, options: Reading) -> Matrix:
+def read_source(source: Any, label: str, options: Reading) -> Study:
     """Read a path, DataFrame or AnnData object as genes x samples."""
     if isinstance(source, pd.DataFrame):
         table = read_frame(source, label, options)
@@ -65,7 +65,7 @@ def read_source(source: Any, label: str, options: Reading) -> Matrix:
     return table
 
 
-def _read_path(path: Path, label: str, options: Reading) -> Matrix:
+def _read_path(path: Path, label: str, options: Reading) -> Study:
     suffix = path.suffix.lower()
     if suffix in _R_OBJECTS:
         raise InputError(f"{label} is an R object. In R, save its matrix with write.csv, or the object as h5ad.")
@@ -95,7 +95,7 @@ def _read_path(path: Path, label: str, options: Reading) -> Matrix:
     return read_delimited(as_readable_text(path, label), label, options)
 
 
-def _read_hdf5(path: Path, label: str, options: Reading) -> Matrix:
+def _read_hdf5(path: Path, label: str, options: Reading) -> Study:
     import h5py
 
     file = h5py.File(path, "r")  # it closes when its values are let go

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from dgrn.data.limits import check_shape
-from dgrn.data.matrix import Matrix, Stored
 from dgrn.data.names import as_names, few
-from dgrn.data.options import Reading
+from dgrn.data.options.reading import Reading
+from dgrn.data.study import Stored, Study
 from dgrn.errors import InputError
 from dgrn.io import text
 from dgrn.io.single_cell import gene_names
@@ -49,7 +49,7 @@ def _matrix_groups(file: Any) -> dict[str, Any]:
     }
 
 
-def read_tenx_h5(file: Any, label: str, options: Reading) -> Matrix:
+def read_tenx_h5(file: Any, label: str, options: Reading) -> Study:
     """Read an open HDF5 file. Version 2 has a matrix for each genome, which `layer` chooses between."""
     groups = _matrix_groups(file)
     if options.layer not in groups and (len(groups) > 1 or options.layer is not None):
@@ -84,7 +84,7 @@ def is_mtx(path: Path) -> bool:
     return bool(_MATRIX.fullmatch(path.name)) and not path.name.startswith("._")
 
 
-def read_tenx_mtx(path: Path, label: str, options: Reading) -> Matrix:
+def read_tenx_mtx(path: Path, label: str, options: Reading) -> Study:
     """Read a Matrix Market file with the features and barcodes beside it, which may share a prefix, as at GEO."""
     from scipy import io
 
@@ -139,6 +139,6 @@ def _matrix(
     layers: tuple[str, ...],
     label: str,
     options: Reading,
-) -> Matrix:
+) -> Study:
     genes = gene_names(features.get("name", features["id"]), features, options, label)
-    return Matrix(values, genes, barcodes, label, None, features, notes, oriented=True, layers=layers)
+    return Study(values, genes, barcodes, label, None, features, notes, oriented=True, layers=layers)

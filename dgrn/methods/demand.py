@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from dgrn.data.types import Conditions, TimeCourses
+from dgrn.data.conditions import Conditions
+from dgrn.data.courses import TimeCourses
 from dgrn.device.lanes import padded
 from dgrn.kinetics.findings import edges_per_target
 from dgrn.methods import rehearsal

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from dgrn.accuracy import evaluate
-from dgrn.io.write import write_new_tables
-from dgrn.methods.double_ot import double_ot
-from dgrn.methods.ode_search import ode_search
+from dgrn.io.tables import write_new_tables
+from dgrn.methods.ode.algorithm import ode_search
+from dgrn.methods.ot.algorithm import double_ot
 from dgrn.simulate.kinetics import simulate_kinetics
 from dgrn.simulate.samples import simulate_samples
 

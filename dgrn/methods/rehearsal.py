@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from dgrn.data.types import Conditions, TimeCourses
+from dgrn.data.conditions import Conditions
+from dgrn.data.courses import TimeCourses
 from dgrn.network import Network
 from dgrn.runtime.job import Job
 from dgrn.runtime.planning import Budget

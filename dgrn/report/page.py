@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from dgrn._version import __version__
-from dgrn.io.write import replacing
+from dgrn.io.output import replacing
 from dgrn.network import METHODS, Network
 from dgrn.report.content import content
 

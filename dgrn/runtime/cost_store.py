@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from dgrn.errors import RunError
-from dgrn.io.write import replacing, sync
+from dgrn.io.output import replacing, sync
 
 # Background writers. A CPU task writes its own chunks; a GPU makes them far faster than one thread writes them.
 WRITERS = {"cpu": 0, "gpu": 4}

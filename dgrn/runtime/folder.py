@@ -1,8 +1,6 @@
 """The run folder: its lock, its checkpoints and its results. docs/run-folder.md gives the format."""
 
-import fcntl
 import json
-import os
 import shutil
 import time
 import zipfile
@@ -13,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from dgrn.errors import InputError
-from dgrn.io.write import read_table, replacing, sync, write_table
+from dgrn.io.output import replacing, sync
+from dgrn.io.tables import read_table, write_table
 from dgrn.network import Network
 from dgrn.runtime.cost_store import missing_chunks
+from dgrn.runtime.lock import Lock
 from dgrn.runtime.progress import log
 
 FORMAT_VERSION = 1
@@ -79,11 +79,11 @@ class RunFolder:
         self._made, self._used = not path.exists(), (path / ".lock").exists()
         try:
             path.mkdir(parents=True, exist_ok=True)
-            self._lock = (path / ".lock").open("a")
+            self._lock = Lock(path)
         except OSError as error:
             raise InputError(f"Cannot write to {path}: {error.strerror}.") from error
         try:
-            self._take_lock()
+            self._lock.take()
             self.earlier = self._adopt(info)
         except BaseException:
             self._lock.close()
@@ -116,16 +116,6 @@ class RunFolder:
                 raise InputError(f"{self.path} holds other files, such as {others[0]}. Choose a new or empty folder.")
         elif not ours:
             _read_info(self.path)
-
-    def _take_lock(self) -> None:
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if not os.fstat(self._lock.fileno()).st_nlink:  # removed by a run that was refused just now
-                raise BlockingIOError
-        except BlockingIOError:
-            raise InputError(f"Another run is using {self.path}. Wait for it, or choose another folder.") from None
-        except OSError as error:
-            raise InputError(f"The file system of {self.path} has no locks ({error.strerror}). Use another.") from error
 
     def _adopt(self, info: dict[str, Any]) -> dict[str, Any] | None:
         """The earlier run's record, if this one continues it."""

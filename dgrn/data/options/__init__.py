@@ -1,0 +1,1 @@
+"""The options for reading and preparing expression data."""

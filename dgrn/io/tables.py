@@ -1,0 +1,75 @@
+"""Result tables as TSV that reads back exactly."""
+
+import filecmp
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from dgrn.errors import InputError
+from dgrn.io.output import open_output
+
+_FORMULA = r"\s*[-=+@']"  # how a formula starts, or the mark itself
+MARKED = f"^'({_FORMULA})"  # a name behind the apostrophe that keeps it from running
+
+
+def _is_text(column: pa.ChunkedArray) -> bool:
+    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+
+
+def _write_rows(table: pa.Table, file: Any, delimiter: str) -> None:
+    quote = False
+    for number, column in enumerate(table.columns):
+        if _is_text(column):
+            names = column.unique()
+            # Whichever delimiter a spreadsheet assumes, it must not start a new cell inside a name.
+            quote |= bool(pc.any(pc.match_substring_regex(names, '["\r\n\t,;]')).as_py())
+            if pc.any(pc.match_substring_regex(names, f"^{_FORMULA}")).as_py():
+                marked = pc.replace_substring_regex(column, f"^({_FORMULA}.*)", r"'\1")
+                table = table.set_column(number, table.column_names[number], marked)
+    options = csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style="needed" if quote else "none")
+    csv.write_csv(table, file, options)
+
+
+def write_table(frame: pd.DataFrame, path: Path, delimiter: str = "\t") -> dict[str, str]:
+    """Write the table and return its column types, for ``read_table``.
+
+    A name that a spreadsheet would run as a formula gets the apostrophe that marks text there.
+    """
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    with open_output(path) as file:
+        _write_rows(pa.table({name: [name] for name in table.column_names}), file, delimiter)
+        _write_rows(table, file, delimiter)
+    return {
+        name: "string" if _is_text(column) or pa.types.is_null(column.type) else str(column.type)
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    }
+
+
+def write_new_tables(tables: dict[str, pd.DataFrame], folder: Path) -> None:
+    """Write each as NAME.tsv; a table indexed by gene gets a "gene" column. No other file is ever replaced."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder, prefix=".") as scratch:
+        for name, table in tables.items():
+            if not isinstance(table.index, pd.RangeIndex):
+                table = table.rename(columns=str).rename_axis("gene").reset_index()
+            write_table(table, written := Path(scratch, f"{name}.tsv"))
+            if (folder / written.name).exists() and not filecmp.cmp(written, folder / written.name, shallow=False):
+                raise InputError(f"{folder / written.name} exists, with other contents. Choose another folder.")
+        for written in list(Path(scratch).iterdir()):
+            written.replace(folder / written.name)
+
+
+def read_table(path: Path, kinds: dict[str, str]) -> pd.DataFrame:
+    """The table that ``write_table`` wrote."""
+    types = {name: pa.type_for_alias(kind) for name, kind in kinds.items()}
+    parsing = csv.ParseOptions(delimiter="\t", newlines_in_values=True)
+    table = csv.read_csv(path, parse_options=parsing, convert_options=csv.ConvertOptions(column_types=types))
+    if table.column_names != list(kinds):
+        raise ValueError(f"{path.name} does not have the columns {', '.join(kinds)}")
+    columns = [pc.replace_substring_regex(column, "^'", "") if _is_text(column) else column for column in table.columns]
+    return pa.table(columns, names=table.column_names).to_pandas()

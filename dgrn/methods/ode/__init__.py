@@ -1,0 +1,1 @@
+"""The ODE subnetwork search: signed edges from time courses."""

@@ -1,0 +1,1 @@
+"""Double OT: the network within and between two conditions."""

@@ -1,0 +1,1 @@
+"""Double OT, then the ODE search with its result as the prior."""

@@ -1,0 +1,161 @@
+"""Sample alignment: against POT and ot-grn, and on cohorts whose true pairs are known."""
+
+import subprocess
+import sys
+
+import numpy as np
+import ot
+import pytest
+
+import dgrn
+from dgrn.transport.align import align, match
+from dgrn.transport.factors import find_factors, standardise
+from tests.support.cohorts import simulate_cohorts
+
+
+def right(found, before, after):
+    return np.asarray(before.columns[found.before] == after.columns[found.after])
+
+
+@pytest.mark.parametrize(("n", "m", "budget"), [(9, 9, 9), (9, 9, 4), (7, 12, 7), (12, 7, 7), (12, 7, 3), (5, 8, 1)])
+def test_exact_partial_transport_equals_pots(n, m, budget):
+    cost = np.random.default_rng(n * budget).random((n, m))
+    plan = ot.partial.partial_wasserstein(np.ones(n), np.ones(m), cost, m=budget)
+    np.testing.assert_array_equal(match(cost, budget), np.nonzero(plan > 0.5))
+
+
+@pytest.mark.parametrize("components", [None, 30])
+def test_the_papers_alignment_equals_the_authors(components):
+    ot_grn = pytest.importorskip("ot_grn")
+    before, after, _ = (table.to_numpy() for table in dgrn.simulate_samples(200, 30))
+    after = after[:, np.random.default_rng(0).permutation(30)]
+    theirs = ot_grn.double_ot(before, after, paired=False, n_components=components, return_alignment=True)[1]
+    found = align(before, after, method="paper", components=components)
+    np.testing.assert_array_equal((found.before, found.after), np.nonzero(theirs))
+
+
+@pytest.mark.parametrize("method", ["whitened", "paper"])
+@pytest.mark.parametrize("samples", [(20, 30), (30, 20)])
+def test_a_budget_gives_exactly_so_many_pairs_and_no_sample_twice(method, samples):
+    before, after, _ = simulate_cohorts(300, samples)
+    found = align(before.to_numpy(), after.to_numpy(), method=method, budget=11)
+    assert len(found.before) == len(set(found.before)) == len(set(found.after)) == len(found.confidence) == 11
+
+
+def test_tiny_regularisation_is_refused_and_zero_is_exact():
+    before, after, _ = dgrn.simulate_samples(100, 20)
+    with pytest.raises(dgrn.InputError, match="0 for the exact"):
+        dgrn.double_ot(before, after, paired=False, align="paper", align_reg=1e-4)
+    pairs = dgrn.double_ot(before, after, paired=False, align="paper", align_reg=0).pairs
+    assert (pairs["before"] == pairs["after"]).all()
+
+
+def test_the_papers_alignment_converges_with_an_outlying_sample():
+    before, after = (table.to_numpy().copy() for table in dgrn.simulate_samples(300, 100, differential=0)[:2])
+    after[:3, 5] += 300
+    assert align(before, after, method="paper").after.tolist() == list(range(100))
+
+
+def test_the_papers_alignment_converges_with_subtypes_in_unequal_numbers():
+    before, after, _ = simulate_cohorts(common=0, subtype=2, processes=0, seed=100)
+    assert len(set(align(before.to_numpy(), after.to_numpy(), method="paper").after)) == 40
+
+
+@pytest.mark.parametrize("value", [np.nan, 0.5])
+def test_a_failed_or_unfinished_solve_is_an_error(monkeypatch, value):
+    monkeypatch.setattr(ot.partial, "entropic_partial_wasserstein", lambda *_, **__: np.full((20, 20), value))
+    with pytest.raises(dgrn.RunError, match="did not converge"):
+        dgrn.double_ot(*dgrn.simulate_samples(50, 20)[:2], paired=False, align="paper")
+
+
+@pytest.mark.parametrize("samples", [(40, 40), (30, 60), (60, 30)])
+def test_subjects_are_found_through_batch_effects(samples):
+    before, after, _ = simulate_cohorts(samples=samples, personal=0.2)
+    found = align(before.to_numpy(), after.to_numpy())
+    assert found.informative
+    assert right(found, before, after).mean() >= 0.9
+    assert right(align(before.to_numpy(), after.to_numpy(), method="paper", reg=0), before, after).mean() < 0.3
+
+
+def test_confidence_tells_true_pairs_from_forced_ones():
+    correct, confidence = [], []
+    for seed in range(4):
+        before, after, _ = simulate_cohorts(samples=(50, 50), common=30, personal=0.25, seed=seed)
+        found = align(before.to_numpy(), after.to_numpy())
+        correct, confidence = np.append(correct, right(found, before, after)), np.append(confidence, found.confidence)
+    assert correct[confidence > 0.9].mean() > 0.9
+    assert correct[confidence < 0.5].mean() < 0.25
+    assert confidence.mean() == pytest.approx(correct.mean(), abs=0.12)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_unrelated_cohorts_are_reported_and_paired_by_subtype(seed):
+    before, after, subtype = simulate_cohorts(600, (30, 60), common=0, subtype=2, processes=0, seed=seed)
+    network = dgrn.double_ot(before, after, top=10)
+    assert any("no better than between unrelated cohorts" in note for note in network.info["notes"])
+    assert (network.pairs["confidence"] == 0).all()
+    assert (subtype[network.pairs["before"]].to_numpy() == subtype[network.pairs["after"]].to_numpy()).mean() > 0.8
+
+
+def test_gastric_patients_get_their_own_tumour():
+    normal, tumour = pytest.importorskip("ot_grn").load_gastric_cancer_data(paired=False)
+    normal, tumour = normal.sort_index(), tumour.sort_index()
+    assert right(align(normal.to_numpy(), tumour.to_numpy()), normal, tumour).sum() >= 30
+    strangers = tumour.drop(columns=normal.columns)
+    assert not align(normal.to_numpy(), strangers.to_numpy()).informative
+
+
+def test_hidden_names_give_the_paired_result():
+    before, after, _ = dgrn.simulate_samples(200, 30)
+    hidden = after.set_axis([f"T{k}" for k in np.random.default_rng(0).permutation(30)], axis=1)
+    aligned, paired = dgrn.double_ot(before, hidden, top=500), dgrn.double_ot(before, after, paired=True, top=500)
+    assert aligned.edges.equals(paired.edges)
+    assert aligned.pairs["confidence"].min() > 0.99
+    assert not aligned.info["notes"]
+
+
+@pytest.mark.parametrize(("genes", "samples"), [(400, 60), (150, 700), (900, 600)])
+def test_factors_are_those_of_the_singular_value_decomposition(genes, samples):
+    rng = np.random.default_rng(0)
+    noise = rng.standard_normal((genes, samples))
+    values = standardise(noise + rng.standard_normal((genes, 4)) @ rng.standard_normal((4, samples)) * 0.5)
+    np.testing.assert_allclose(find_factors(values).strength[:4], np.linalg.svd(values)[1][:4], rtol=1e-3)
+    assert len(find_factors(standardise(noise)).strength) <= 1
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(24))
+def test_awkward_matrices_give_valid_pairs(seed):
+    rng = np.random.default_rng(seed)
+    genes, (n, m) = rng.choice([2, 3, 10, 200]), rng.integers(6, 20, 2)
+    before, after = (np.log1p(rng.poisson(rng.choice([0.3, 20]), (genes, k))) for k in (n, m))
+    if seed % 3 == 0:
+        before[:, 3:] = before[:, rng.integers(3, size=n - 3)]
+    if seed % 4 == 0:
+        after = before
+    found = align(before, after)
+    assert len(set(found.before)) == len(set(found.after)) == min(before.shape[1], after.shape[1])
+    assert ((found.confidence >= 0) & (found.confidence <= 1)).all()
+
+
+def test_a_gene_that_is_constant_on_the_pairs_is_left_out():
+    before, after, _ = dgrn.simulate_samples(200, 30)
+    before = before.iloc[:, :20]
+    after.loc["G7", before.columns] = 3.0
+    network = dgrn.double_ot(before, after, paired=False, top=300, regulators=["G7", "G8", "G9"], permutations=2)
+    assert network.tables["left_out"].to_numpy().tolist() == [["G7", "constant on the aligned samples"]]
+    without = dgrn.double_ot(before.drop("G7"), after.drop("G7"), paired=True, top=300, regulators=["G8", "G9"])
+    assert network.edges.drop(columns="q_value").equals(without.edges)
+
+
+def test_an_alignment_that_cannot_fit_is_refused():
+    before, after, _ = dgrn.simulate_samples(10, 5000)
+    with pytest.raises(dgrn.InputError, match="Aligning 5,000 samples with 5,000"):
+        dgrn.double_ot(before, after, paired=False, memory="1GB", top=10)
+
+
+def test_the_default_alignment_does_not_import_pot():
+    code = "import sys, dgrn; dgrn.double_ot(*dgrn.simulate_samples(40, 12)[:2], paired=False); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "dgrn.transport.align" in modules
+    assert "ot" not in modules
