@@ -12,6 +12,8 @@ from dgrn.errors import DeviceError
 
 def _narrow(argument: Any) -> Any:
     """Python numbers reach kernels as 32-bit ones, on both devices."""
+    if isinstance(argument, tuple):
+        return type(argument)(*map(_narrow, argument))
     if isinstance(argument, float):
         return np.float32(argument)
     return np.int32(argument) if isinstance(argument, int | np.int64) else argument

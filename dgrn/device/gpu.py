@@ -16,6 +16,7 @@ from cupyx.jit import _cuda_types
 
 from dgrn.device import lanes, source
 from dgrn.device.lanes import LANES, Array, Value, i32, lane, slot
+from dgrn.device.records import Constructor
 
 WARPS_PER_BLOCK = 4
 ALL_LANES = 0xFFFFFFFF
@@ -114,6 +115,7 @@ PRIMITIVES: dict[Any, Any] = {
 def _rawkernel(function: source.Function, *, device: bool) -> Any:
     """A twin of the function whose calls go to the GPU's versions."""
     scope = function.__globals__ | {name: _translate(f) for name, f in source.callees(function).items()}
+    scope |= {name: Constructor(scope[name]) for name in function.__code__.co_names if source.fields(scope.get(name))}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # "cupyx.jit is experimental"
         return jit.rawkernel(device=device)(types.FunctionType(function.__code__, scope))
@@ -129,17 +131,23 @@ def _translate(function: source.Function) -> Any:
 def entry(body: source.Function) -> Any:
     """The CUDA kernel in which each of ``slots`` warps takes its share of the items."""
     # CuPy's JIT reads source text and has no *args, so the entry point is spelled out for this body.
-    arguments = ", ".join(list(inspect.signature(body).parameters)[1:])
+    # A named tuple crosses as its fields, and is put together again.
+    scope: dict[str, Any] = {"body_": body, "slot_": slot, "sync_": lanes.sync}
+    flat, whole = [], []
+    for name, parameter in list(inspect.signature(body).parameters.items())[1:]:
+        parts = [f"{name}_{field}" for field in source.fields(parameter.annotation)]
+        scope[f"{name}_"] = parameter.annotation
+        flat += parts or [name]
+        whole.append(f"{name}_({', '.join(parts)})" if parts else name)
     text = (
-        f"def run_{body.__name__}(n_items_, n_slots_, {arguments}):\n"
+        f"def run_{body.__name__}(n_items_, n_slots_, {', '.join(flat)}):\n"
         f"    if slot_() < n_slots_:\n"
         f"        for item_ in range(slot_(), n_items_, n_slots_):\n"
-        f"            body_(item_, {arguments})\n"
+        f"            body_(item_, {', '.join(whole)})\n"
         f"            sync_()\n"
     )
     name = f"<{body.__module__}.{body.__name__} on the GPU>"
     linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
-    scope: dict[str, Any] = {"body_": body, "slot_": slot, "sync_": lanes.sync}
     exec(compile(text, name, "exec"), scope)
     return _rawkernel(scope[f"run_{body.__name__}"], device=False)
 
@@ -155,4 +163,5 @@ def _regular(argument: Any) -> Any:
 def launch(body: source.Function, items: int, slots: int, arguments: list[Any]) -> None:
     """Queue the items on the current stream."""
     blocks = -(-slots // WARPS_PER_BLOCK)
-    entry(body)((blocks,), (WARPS_PER_BLOCK * LANES,), (np.int32(items), np.int32(slots), *map(_regular, arguments)))
+    flat = map(_regular, source.flatten(arguments))
+    entry(body)((blocks,), (WARPS_PER_BLOCK * LANES,), (np.int32(items), np.int32(slots), *flat))

@@ -10,6 +10,7 @@ Rules, which the two compilers enforce between them:
 - Branch and loop on uniform values only. Choose between varying values with ``where``; join masks with & | ~.
 - Index arrays with uniform values. ``matrix[row]`` is the 1-D array that ``load`` and ``store`` take. No slices,
   allocation, keyword arguments, default values or chained comparisons. Tuples may be passed and returned.
+- Named tuples may be made, passed and read by field. A body's parameter may be one, if its annotation says which.
 - Work in float32. A variable keeps its first type on the GPU, ``int / int`` is a double there, and a uniform float
   literal is a double on the CPU: use ``f32``. Varying integers have no // or %. No name may be a C++ keyword.
 - On the GPU all lanes repeat uniform code. Call ``sync`` between writing memory and another lane's reading it

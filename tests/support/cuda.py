@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from dgrn.device import Device, gpu_problem
+from dgrn.device import Device, gpu_problem, source
 from dgrn.device.devices import _narrow
 
 NO_GPU = gpu_problem()
@@ -38,7 +38,7 @@ def compile_kernel(body, arguments, arch):
 
     kinds = [
         _cuda_types.CArray(a.dtype, a.ndim, True, True) if isinstance(a, np.ndarray) else _cuda_types.Scalar(a.dtype)
-        for a in (np.int32(0), np.int32(0), *arguments)
+        for a in (np.int32(0), np.int32(0), *source.flatten(arguments))
     ]
     # These two would ask the driver.
     with mock.patch.multiple(cupy._core, _full_mask=lambda: 0xFFFFFFFF, _get_warpsize=lambda: 32, create=True):
