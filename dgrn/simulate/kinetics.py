@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dgrn.errors import InputError
+from dgrn.kinetics.rate_law import transcription
 
 HILL = 4  # the delay is one unit of time, which is also the gap between two samples
 STEPS = 64  # integration steps in one unit of time
@@ -99,8 +100,7 @@ def _solve(
     past = np.ones_like(growth)
     values = np.ones((len(rate), times))
     for t in range(1, times):
-        on = (activating @ past) ** HILL + stimulus[:, None]
-        made = rate[:, None] * on / (1 + on + (inhibiting @ past) ** HILL)
+        made = rate[:, None] * transcription(activating @ past, inhibiting @ past, 0, stimulus[:, None], HILL)
         past = (past[:, -1:] + cumulative_simpson(made * growth, dx=1 / STEPS, initial=0)) / growth
         values[:, t] = past[:, -1]
     return values

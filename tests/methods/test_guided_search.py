@@ -99,15 +99,16 @@ def test_uneven_times_replicates_and_missing_points(clean):
     assert aupr(search([gapped, uneven, repeated], **KNOWN), truth) > 0.7 * aupr(network, truth)
 
 
-@pytest.mark.parametrize("times", [2, 3, 4])
-def test_very_short_series_claim_nothing_or_are_refused(times):
-    series, _ = dgrn.simulate_kinetics(8, experiments=1, times=times, noise=0.1)
-    try:
-        edges = search(series).edges
-    except dgrn.InputError:
-        assert times < 4
-    else:
-        assert edges["score"].between(0, 0.8).all()
+def test_two_time_points_are_refused():
+    with pytest.raises(dgrn.InputError, match="time point"):
+        search(dgrn.simulate_kinetics(8, experiments=1, times=2, noise=0.1)[0])
+
+
+@pytest.mark.parametrize("times", [3, 4])
+def test_very_short_series_claim_nothing(times):
+    edges = search(dgrn.simulate_kinetics(8, experiments=1, times=times, noise=0.1)[0]).edges
+    assert len(edges) == 8 * 7
+    assert edges["score"].between(0, 0.8).all()
 
 
 def test_series_shuffled_in_time_give_no_sure_edges():
@@ -140,7 +141,7 @@ def test_statuses_and_groups(clean):
     status = network.tables["targets"].set_index("target")["status"]
     assert status[best["target"]] == "ok"
     assert status["fading"] == "uninformative"
-    assert (status.reindex(["flat", "zero"], fill_value="uninformative") == "uninformative").all()
+    assert (status[["flat", "zero"]] == "uninformative").all()
     assert (network.edges.query("regulator in ['flat', 'zero'] or target in ['flat', 'zero']")["score"] < 1e-9).all()
     group = network.tables["groups"].set_index("gene")["group"]
     assert group["twin"] == group[best["regulator"]]

@@ -9,10 +9,12 @@ from dgrn.device import Device
 from dgrn.device.lanes import LANES, Array
 from dgrn.kinetics.guided import layout
 from dgrn.kinetics.guided.problem import Problem, Settings
+from dgrn.kinetics.guided.records import Chains, Schedule, Shared, Space, Targets, Walked
 from dgrn.kinetics.guided.walk import USUAL_DECAY, walk
 
 # Each chain picks its error model: a floor, over the target's peak, and the share of variance that is drift.
 ERROR_MODELS = np.array([(f, d) for f in (0.05, 1e-5, 1e-4, 1e-3, 1e-2, 0.2, 0.6, 2) for d in (0.5, 0.03, 0.15, 1)]).T
+BEARABLE = 2  # times the noise: a chain whose error is more has not found its model yet
 RECORDS = 12  # kept by a chain, at most
 TOLERANCE = 8.0  # of log posterior: sweeps this close to the best count in full
 
@@ -70,7 +72,7 @@ def chain_keys(names: np.ndarray, stream: str, chains: int) -> np.ndarray:
 
 
 def scratch_shapes(problem: Problem) -> list[tuple[int, ...]]:
-    """Of one running chain's ``space``, and of its lists of scores."""
+    """Of one running chain's ``Space``."""
     points, longest = len(problem.times), int(np.diff(problem.bounds).max())
     return [
         (layout.WORK,),
@@ -78,7 +80,8 @@ def scratch_shapes(problem: Problem) -> list[tuple[int, ...]]:
         (points * layout.POINT,),
         (longest * layout.COLUMN,),
         (len(problem.spans) * layout.EXPERIMENT,),
-        (2, 2 * problem.width),
+        (2 * problem.width,),
+        (2 * problem.width,),
     ]
 
 
@@ -88,39 +91,58 @@ def no_models(problem: Problem, count: int) -> Models:
     return Models(np.full((count, layout.MOST), -1, np.int32), states)
 
 
-class _Walked(NamedTuple):
-    """The kernel's outputs, on the device, with a row for each chain."""
-
-    tallies: Array
-    posterior: Array
-    members: Array
-    fits: Array
-    passes: Array
-    curves: Array
-
-
-def _launch(
+def launch_arguments(
     device: Device, problem: Problem, batch: Batch, odds: np.ndarray, keys: np.ndarray, effort: Effort
-) -> _Walked:
-    targets, settings, refit = batch
-    items, records, xp = len(targets) * effort.chains, effort.records, device.xp
+) -> tuple[Schedule, Shared, Targets, Chains, Space, Walked]:
+    """The kernel's arguments, on the device."""
+    genes, settings, refit = batch
+    items, records, xp = len(genes) * effort.chains, effort.records, device.xp
     variants, delays = sorted(set(settings)), sorted({each.delay for each in settings})
-    rows = [(row, variants.index(each), delays.index(each.delay)) for row, each in enumerate(settings)]
-    start = refit or no_models(problem, len(targets))
-    genes = np.stack([problem.seen[targets], problem.counts[targets], problem.smooth[targets]], axis=1)
+    start = refit or no_models(problem, len(genes))
 
     def floats(array: Any) -> Array:
         return device.put(array, np.float32)
 
-    def per_chain(array: Any, dtype: Any) -> Array:
+    def per_chain(array: Any, dtype: Any = np.int32) -> Array:
         return device.put(np.repeat(array, effort.chains, axis=0), dtype)
 
+    schedule = Schedule(
+        sweeps=effort.sweeps,
+        restless=0 if refit else max(effort.sweeps * 3 // 4 - (effort.sweeps < 8), 0),
+        bearable=BEARABLE * problem.noise.level,
+        most=0 if refit else problem.most,
+        rounds=effort.rounds,
+    )
+    shared = Shared(
+        bounds=device.put(problem.bounds, np.int32),
+        gaps=floats(problem.gaps),
+        hills=floats(np.array([each.hill for each in variants])),
+        shining=floats(np.array([problem.shining(each.stimulus_end) for each in variants])),
+        tables=floats(np.array([problem.table(delay) for delay in delays])),
+        centres=floats(problem.centres()),
+        error_models=floats(ERROR_MODELS),
+    )
+    targets = Targets(
+        seen=floats(problem.seen[genes]),
+        counts=floats(problem.counts[genes]),
+        level=floats(problem.smooth[genes]),
+        residuals=floats(np.maximum((problem.counts[genes] > 0).sum(axis=1) - len(problem.spans), 1)),
+        odds=floats(odds),
+    )
+    chains = Chains(
+        target=per_chain(np.arange(len(genes))),
+        variant=per_chain([variants.index(each) for each in settings]),
+        table=per_chain([delays.index(each.delay) for each in settings]),
+        keys=device.put(keys.ravel(), np.uint32),
+        held=per_chain(start.members),
+        states=per_chain(np.stack([start.states] * layout.STATES, axis=1), np.float32),
+    )
     shapes = scratch_shapes(problem)
     slots = device.slots(items, 4 * sum(int(np.prod(shape)) for shape in shapes))
-    scratch = [device.empty(slots, *shape) for shape in shapes]
+    scratch = Space(*(device.empty(slots, *shape) for shape in shapes))
     for array in scratch:
         array.fill(0)
-    walked = _Walked(
+    walked = Walked(
         tallies=xp.zeros((items, records, 0 if refit else 2 * problem.width), np.float32),
         posterior=device.empty(items, records),
         members=xp.empty((items, records, layout.MOST), np.int32),
@@ -128,32 +150,14 @@ def _launch(
         passes=xp.empty(items, np.int32),
         curves=device.empty(items, len(problem.times)),
     )
-    device.launch(
-        walk,
-        items,
-        per_chain(rows, np.int32),
-        device.put(keys.ravel(), np.uint32),
-        effort.sweeps,
-        0 if refit else max(effort.sweeps * 3 // 4 - (effort.sweeps < 8), 0),
-        2 * problem.noise.level,
-        0 if refit else problem.most,
-        effort.rounds,
-        device.put(problem.bounds, np.int32),
-        floats(problem.gaps),
-        floats(np.array([each.hill for each in variants])),
-        floats(np.array([problem.shining(each.stimulus_end) for each in variants])),
-        floats(np.array([problem.table(delay) for delay in delays])),
-        floats(problem.centres()),
-        floats(ERROR_MODELS),
-        floats(genes),
-        floats(np.maximum((genes[:, 1] > 0).sum(axis=1) - len(problem.spans), 1)),
-        floats(odds),
-        *scratch,
-        per_chain(np.stack([start.states] * layout.STATES, axis=1), np.float32),
-        per_chain(start.members, np.int32),
-        *walked,
-        slots=slots,
-    )
+    return schedule, shared, targets, chains, scratch, walked
+
+
+def _launch(
+    device: Device, problem: Problem, batch: Batch, odds: np.ndarray, keys: np.ndarray, effort: Effort
+) -> Walked:
+    *given, scratch, walked = launch_arguments(device, problem, batch, odds, keys, effort)
+    device.launch(walk, len(walked.passes), *given, scratch, walked, slots=len(scratch.work))
     return walked
 
 

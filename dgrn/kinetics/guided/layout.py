@@ -1,13 +1,6 @@
 """Where the kernel keeps things. A *row* is ``LANES`` floats, one for each of the models being fitted together.
 
-Offsets here count floats. The tuples that the kernel's functions pass around are:
-
-    grid    (bounds, gaps, shining): the first point of each experiment and the end of the last; the time since the
-            point before; and for each node, 1 while the stimulus lasts
-    gene    (seen, counts, level): the target's values, replicates (0 where missing) and smoothed values, by point
-    space   (work, levels, points, columns, stimuli): scratch, described below
-    chain   (held, states, scores, queue): the model's candidates, then -1; its states; two floats for each candidate
-    inputs  (table, centres, odds, error_models, hill): the regulators at each node, and the priors
+Offsets here count floats. The arrays are those of ``records.Space``.
 """
 
 from dgrn.device.lanes import LANES

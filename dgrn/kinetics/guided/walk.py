@@ -10,13 +10,11 @@ A sweep takes each regulator out of the model in turn, and then takes none out. 
 The probabilities of all candidates are added up, not just the draws, so edges that are never visited are still ranked.
 Some regulators help only together, so in its first sweeps a chain that fits worse than the noise allows is restless: it
 takes on regulators that do not yet pay for themselves.
-A *candidate* is a regulator's column in the table of profiles, plus the table's width if it inhibits.
 """
 
 from dgrn.device.lanes import (
     LANES,
     Array,
-    Value,
     exp,
     f32,
     gather,
@@ -37,6 +35,8 @@ from dgrn.device.lanes import (
     uniform,
     where,
 )
+from dgrn.kinetics.guided.draws import add_up, cap, first_of_all, gumbel, log_prior, next_of_each, scatter, shuffle
+from dgrn.kinetics.guided.filtering import set_errors, trace
 from dgrn.kinetics.guided.fit import HOPELESS, fit
 from dgrn.kinetics.guided.layout import (
     BASAL,
@@ -61,32 +61,36 @@ from dgrn.kinetics.guided.layout import (
     STRENGTHS,
     WEIGHTS,
 )
-from dgrn.kinetics.guided.model import set_errors, trace
 from dgrn.kinetics.guided.moves import (
     NOBODY,
     SCATTERED,
-    add_up,
     best_lane,
-    cap,
     fall_back,
-    first_leads,
-    first_of_all,
-    follow_best,
-    gumbel,
     held_count,
     hold,
     keep,
-    log_prior,
-    next_of_each,
     offer,
-    scatter,
-    shuffle,
-    start_with,
-    start_without,
     take_out_first,
 )
+from dgrn.kinetics.guided.records import (
+    Bench,
+    Chain,
+    Chains,
+    Gene,
+    Grid,
+    Inputs,
+    Schedule,
+    Shared,
+    Space,
+    Step,
+    Targets,
+    Walked,
+)
+from dgrn.kinetics.guided.starts import DRAW_FOLLOW, first_leads, follow_best, start_with, start_without
 
-REST_ROUNDS, PROMISING_ROUNDS, FINAL_ROUNDS = 16, 12, 20
+REST_ROUNDS, PROMISING_ROUNDS, FINAL_ROUNDS = 16, 12, 20  # most fits have settled by then
+FOLLOW = 0.6  # the share of steps in which early fits start from the best so far, which may be a dead end
+FAITHFUL = 8  # one lane in so many keeps the chain's error model while the others try new ones
 EAGERNESS, HEAT = 10.0, 1.5  # a restless chain's bias toward adding, in log odds, and its temperature
 USUAL_DECAY, USUAL_CEILING, USUAL_BASAL = -0.3, 0.5, -1.0  # the centres of the priors, as logarithms
 
@@ -97,33 +101,15 @@ def _turns(width: int, vacancies: int) -> int:
     return i32(1 + (blocks + blocks // 8 + 1) * i32(vacancies > 0))
 
 
-def _step(
-    fixed: int,
-    incumbent: int,
-    vacancies: int,
-    bearable: float,
-    errors: Value,
-    rounds: int,
-    key: Value,
-    chain: tuple,
-    inputs: tuple,
-    grid: tuple,
-    gene: tuple,
-    space: tuple,
-    tally: Array,
-) -> float:
-    """Draw what fills the place after the `fixed` regulators. Returns the log of the total weight of the choices.
-
-    `errors` is the error model that each lane tries on the rest, and `vacancies` the places that this one stands for.
-    While the rest's error is more than `bearable`, the draw is bolder than the probabilities that are added up.
-    """
-    held, states, scores, queue = chain
-    table, centres, odds, error_models, hill = inputs
-    state, rest = states[CURRENT], states[REST]
-    width = i32(table.shape[1])
+def _step(step: Step, chain: Chain, inputs: Inputs, bench: Bench, tally: Array) -> float:
+    """Draw what fills the step's place. Returns the log of the total weight of the choices."""
+    fixed, incumbent, vacancies, key = step.fixed, step.incumbent, step.vacancies, step.key
+    held, states, space, error_models = chain.held, chain.states, bench.space, inputs.error_models
+    state, rest, scores, queue = states[CURRENT], states[REST], space.scores, space.queue
+    width = i32(inputs.table.shape[1])
     blocks, last = 2 * width // LANES, _turns(width, vacancies) - 1
-    hold(held, fixed, table, centres, space)
-    whole, model, filled = f32(0), errors, i32(0)
+    hold(held, fixed, inputs, space)
+    whole, model, filled = f32(0), step.errors, i32(0)
     eagerness, heat = f32(0), f32(1)
     for turn in range(last + 1):  # one call of fit serves all four parts, so that it is compiled once
         block, limit, candidate = i32(NOBODY), i32(REST_ROUNDS), lane()
@@ -136,18 +122,18 @@ def _step(
                 block, limit, candidate = i32(SCATTERED), i32(PROMISING_ROUNDS), next_of_each(queue)
         elif turn > 0:
             block = i32((turn - 1) * LANES)
-            limit = i32(where(block % width == 0, REST_ROUNDS - 1, rounds))  # each sign's first block finds a lead
+            limit = i32(where(block % width == 0, REST_ROUNDS - 1, step.rounds))  # each sign's first finds a lead
             candidate = i32(lane() + block)
-        offer(candidate, block, fixed, table, centres, space)
+        offer(candidate, block, fixed, inputs, space)
         if turn == 0:
             start_without(state, fixed, key, space)
         else:
             start_with(states, candidate == incumbent, fixed, space)
         if turn < 2:
             low, drift = gather(error_models[0], model), gather(error_models[1], model)
-            set_errors(grid, gene, space, low, drift, exp(state[DECAY]))
+            set_errors(low, drift, exp(state[DECAY]), bench)
 
-        evidence = fit(fixed, limit, turn > 0 and turn < last, hill, grid, gene, space)
+        evidence = fit(fixed, limit, turn > 0 and turn < last, bench)
 
         if turn == 0:
             chosen = best_lane(evidence)
@@ -155,12 +141,13 @@ def _step(
             model = i32(lane() * 0 + pick(model, chosen))
             state[ERROR_MODEL] = f32(pick(model, 0))
             whole = rest[SCORE]
-            if sqrt(rest[MISFIT] / space[0][COUNT]) * (f32(1) + error_models[0, pick(model, 0)]) > bearable:
+            if sqrt(rest[MISFIT] / space.work[COUNT]) * (f32(1) + error_models[0, pick(model, 0)]) > step.bearable:
                 eagerness, heat = f32(EAGERNESS), f32(HEAT)
-            first_leads(states, i32(where(incumbent < 0, -1, i32(incumbent >= width))), fixed, hill, key, space[1])
+            vacated = i32(where(incumbent < 0, -1, i32(incumbent >= width)))
+            first_leads(states, vacated, fixed, bench.hill, key, space.levels)
         else:
-            score = evidence + log_prior(candidate, odds, held, fixed) + log(f32(vacancies))
-            if turn < last and (turn > blocks or uniform(key, 6) < f32(0.6)):
+            score = evidence + log_prior(candidate, inputs.odds, held, fixed) + log(f32(vacancies))
+            if turn < last and (turn > blocks or uniform(key, DRAW_FOLLOW) < f32(FOLLOW)):
                 follow_best(states, score, space)
             if turn <= blocks:
                 store(scores, block, score)
@@ -182,106 +169,89 @@ def _step(
     return whole
 
 
-def _replay(chain: tuple, inputs: tuple, grid: tuple, gene: tuple, space: tuple, curve: Array) -> None:
+def _replay(chain: Chain, inputs: Inputs, bench: Bench, curve: Array) -> None:
     """Integrate the chain's model from each experiment's first value, with no help from later ones."""
-    held, state, bounds = chain[0], chain[1][CURRENT], grid[0]
-    work, _, points, _columns, stimuli = space
+    held, state, bounds = chain.held, chain.states[CURRENT], bench.grid.bounds
+    space, work, points = bench.space, bench.space.work, bench.space.points
     count = held_count(held)
-    hold(held, count, inputs[0], inputs[1], space)
-    offer(lane(), i32(NOBODY), count, inputs[0], inputs[1], space)
+    hold(held, count, inputs, space)
+    offer(lane(), i32(NOBODY), count, inputs, space)
     store(work, FLOOR, f32(1))
     for i in range(SIZE):
         store(work, LINEAR + i * LANES, where(i < WEIGHTS + count, exp(state[i]), f32(0)))
     for experiment in range(i32(bounds.shape[0]) - 1):
-        store(stimuli, experiment * EXPERIMENT + STRENGTH, state[STRENGTHS + experiment])
+        store(space.stimuli, experiment * EXPERIMENT + STRENGTH, state[STRENGTHS + experiment])
         for p in range(bounds[experiment], bounds[experiment + 1]):
             store(points, p * POINT + GAIN, f32(0))
-            store(points, p * POINT + PREDICTED, gene[0][p])
-        trace(experiment, count, inputs[4], grid, gene, space)
+            store(points, p * POINT + PREDICTED, bench.gene.seen[p])
+        trace(experiment, count, bench)
     for p in range(i32(curve.shape[0])):
         curve[p] = pick(load(points, p * POINT + PREDICTED), 0)
 
 
-def walk(
-    item: int,
-    chains: Array,
-    keys: Array,
-    sweeps: int,
-    restless: int,
-    noise: float,
-    most: int,
-    rounds: int,
-    bounds: Array,
-    gaps: Array,
-    hills: Array,
-    shining: Array,
-    tables: Array,
-    centres: Array,
-    error_models: Array,
-    genes: Array,
-    residuals: Array,
-    odds: Array,
-    work: Array,
-    levels: Array,
-    points: Array,
-    columns: Array,
-    stimuli: Array,
-    lists: Array,
-    states: Array,
-    holdings: Array,
-    tallies: Array,
-    posterior: Array,
-    members: Array,
-    fits: Array,
-    passes: Array,
-    curves: Array,
-) -> None:
-    """Run one chain on from the model in `holdings` and `states`. With `most` = 0 it only refits that model.
+def _slot_of(scratch: Space) -> Space:
+    """This work item's part of the scratch."""
+    row = slot()
+    return Space(
+        scratch.work[row],
+        scratch.levels[row],
+        scratch.points[row],
+        scratch.columns[row],
+        scratch.stimuli[row],
+        scratch.scores[row],
+        scratch.queue[row],
+    )
 
-    A row of `chains` is the chain's target, settings and table. The sweeps are shared out over the records of
-    `tallies` (probabilities, summed), `posterior`, `members` and `fits` (the model reached). `passes` counts the fits
-    of 32 models, and `curves` gets the last model's.
-    """
-    target, variant = chains[item, 0], chains[item, 1]
-    held, state, width = holdings[item], states[item][CURRENT], i32(tables.shape[2])
-    chain = (held, states[item], lists[slot()][0], lists[slot()][1])
-    inputs = (tables[chains[item, 2]], centres, odds[target], error_models, hills[variant])
-    grid = (bounds, gaps, shining[variant])
-    gene = (genes[target][0], genes[target][1], genes[target][2])
-    space = (work[slot()], levels[slot()], points[slot()], columns[slot()], stimuli[slot()])
-    store(space[0], CENTRE + DECAY * LANES, f32(USUAL_DECAY))
-    store(space[0], CENTRE + CEILING * LANES, f32(USUAL_CEILING))
-    store(space[0], CENTRE + BASAL * LANES, f32(USUAL_BASAL))
-    store(space[0], COUNT, residuals[target])
+
+def set_up(item: int, shared: Shared, targets: Targets, chains: Chains, scratch: Space) -> tuple:
+    """A chain's `Inputs` and `Bench`, with what never changes written into its scratch."""
+    target, variant = chains.target[item], chains.variant[item]
+    inputs = Inputs(shared.tables[chains.table[item]], shared.centres, targets.odds[target], shared.error_models)
+    gene = Gene(targets.seen[target], targets.counts[target], targets.level[target])
+    grid = Grid(shared.bounds, shared.gaps, shared.shining[variant])
+    bench = Bench(shared.hills[variant], grid, gene, _slot_of(scratch))
+    store(bench.space.work, CENTRE + DECAY * LANES, f32(USUAL_DECAY))
+    store(bench.space.work, CENTRE + CEILING * LANES, f32(USUAL_CEILING))
+    store(bench.space.work, CENTRE + BASAL * LANES, f32(USUAL_BASAL))
+    store(bench.space.work, COUNT, targets.residuals[target])
+    return inputs, bench
+
+
+def walk(
+    item: int, schedule: Schedule, shared: Shared, targets: Targets, chains: Chains, scratch: Space, out: Walked
+) -> None:
+    """Run one chain."""
+    most = schedule.most
+    held, state, width = chains.held[item], chains.states[item][CURRENT], i32(shared.tables.shape[2])
+    chain = Chain(held, chains.states[item])
+    inputs, bench = set_up(item, shared, targets, chains, scratch)
     fitted = i32(0)
-    for sweep in range(sweeps):
-        record = sweep * i32(posterior.shape[1]) // sweeps
+    for sweep in range(schedule.sweeps):
+        record = sweep * i32(out.posterior.shape[1]) // schedule.sweeps
         occupied = i32(held_count(held) * i32(most > 0))
+        bearable = where(sweep < schedule.restless, schedule.bearable, f32(-HOPELESS))
         lowest = f32(-HOPELESS)  # a sweep is only as good as its worst step
-        for step in range(occupied + 1):
-            key = mix(u32(keys[item] + mix(u32(sweep * (MOST + 1) + step))))
+        for place in range(occupied + 1):
+            key = mix(u32(chains.keys[item] + mix(u32(sweep * (MOST + 1) + place))))
             fixed, incumbent, vacancies = held_count(held), i32(-1), i32(most - occupied)
             errors = i32(lane() * 0 + i32(state[ERROR_MODEL]))
-            if step < occupied:
+            if place < occupied:
                 take_out_first(held, state, fixed)
                 incumbent = held[fixed - 1]
                 fixed, vacancies = i32(fixed - 1), i32(1)
             else:  # with the whole model in hand, most lanes try another
-                other = i32(uniform(mix(key), lane()) * f32(error_models.shape[1]))
-                errors = where((lane() & 7) == 0, errors, other)
-            tally = tallies[item][record]
-            bearable = where(sweep < restless, noise, f32(-HOPELESS))
-            whole = _step(
-                fixed, incumbent, vacancies, bearable, errors, rounds, key, chain, inputs, grid, gene, space, tally
-            )
+                other = i32(uniform(mix(key), lane()) * f32(shared.error_models.shape[1]))
+                errors = where((lane() & (FAITHFUL - 1)) == 0, errors, other)
+            step = Step(fixed, incumbent, vacancies, bearable, errors, schedule.rounds, key)
+            whole = _step(step, chain, inputs, bench, out.tallies[item][record])
             for m in range(fixed):
-                whole += odds[target, held[m] % width] + log(maximum(f32(most - m), f32(1)))
+                whole += inputs.odds[held[m] % width] + log(maximum(f32(most - m), f32(1)))
             lowest = minimum(lowest, whole)
             fitted += _turns(width, vacancies)
-        posterior[item, record] = lowest
+        out.posterior[item, record] = lowest
         for m in range(MOST):
-            members[item, record, m] = held[m]
+            out.members[item, record, m] = held[m]
         for i in range(i32(state.shape[0])):
-            fits[item, record, i] = state[i]
-    passes[item] = fitted
-    _replay(chain, inputs, grid, gene, space, curves[item])
+            out.fits[item, record, i] = state[i]
+    out.passes[item] = fitted
+    _replay(chain, inputs, bench, out.curves[item])

@@ -5,26 +5,15 @@ x(t + h) = exp(-d h) x(t) + the integral over s of exp(-d (h - s)) r(t + s).
 That integral is taken exactly against a quadratic through r on each panel: fourth order, and stable for any d.
 """
 
-from dgrn.device.lanes import LANES, Array, Value, exp, f32, gather, i32, load, log, maximum, slot, store, where
+from dgrn.device.lanes import LANES, Array, Value, exp, f32, gather, i32, load, maximum, slot, store, where
+from dgrn.kinetics.rate_law import hill_power, occupancy
 
 # A model's parameters, as logarithms: r0, d, e, then 1 / K for each regulator.
 RATE, DECAY, STIMULUS, BINDING = 0, 1, 2, 3
 
 
-def hill_power(x: Value, hill: float) -> Value:
-    positive = maximum(x, 1e-7)  # keeps the power clear of subnormal numbers, which are slow
-    square = positive * positive
-    if hill == 4:
-        return square * square
-    if hill == 2:
-        return square
-    return exp(log(positive) * hill)
-
-
-def occupancy(activation: Value, inhibition: Value, stimulus: Value, hill: float) -> Value:
-    """Equation 2 without r0. ``activation`` and ``inhibition`` are the sums of x / K."""
-    on = hill_power(activation, hill) + stimulus
-    return on / (on + hill_power(inhibition, hill) + 1.0)
+def _share(activation: Value, inhibition: Value, stimulus: Value, hill: float) -> Value:
+    return occupancy(hill_power(activation, hill) + stimulus, hill_power(inhibition, hill))
 
 
 def panel_weights(z: Value) -> tuple[Value, Value, Value, Value]:
@@ -95,7 +84,7 @@ def solve(
         store(bindings, term * LANES, where(member > 0, binding, where(member < 0, -binding, 0.0)))
 
     a, da, i, di = _drive(profiles, bindings, size, start)
-    r = occupancy(a, i, stimulus, hill)
+    r = _share(a, i, stimulus, hill)
     x, error = goal[0, start], f32(0)
     step, fade, w0, w1, w2 = f32(0), f32(0), f32(0), f32(0), f32(0)
     for knot in range(start + 1, i32(pieces.shape[0])):
@@ -109,9 +98,9 @@ def solve(
         half, s = f32(0.5) / pieces[knot, 0], f32(0)
         for _ in range(i32(pieces[knot, 0])):
             s += half
-            middle = occupancy(a + s * (a1 + s * (a2 + s * a3)), i + s * (i1 + s * (i2 + s * i3)), stimulus, hill)
+            middle = _share(a + s * (a1 + s * (a2 + s * a3)), i + s * (i1 + s * (i2 + s * i3)), stimulus, hill)
             s += half
-            end = occupancy(a + s * (a1 + s * (a2 + s * a3)), i + s * (i1 + s * (i2 + s * i3)), stimulus, hill)
+            end = _share(a + s * (a1 + s * (a2 + s * a3)), i + s * (i1 + s * (i2 + s * i3)), stimulus, hill)
             x = fade * x + (w0 * r + w1 * middle + w2 * end)
             r = end
         a, da, i, di = a_end, da_end, i_end, di_end
