@@ -12,7 +12,8 @@ import pyarrow as pa
 from measure import command, print_table, seconds
 from pyarrow import csv as arrow_csv
 
-from dgrn.io import load_conditions, read_matrix
+from dgrn.io import read_matrix
+from tests.support.loading import load_conditions
 
 
 def names(prefix: str, count: int) -> list[str]:
@@ -60,7 +61,8 @@ def cells(folder: Path, count: int = 100_000, genes: int = 20_000, detected: int
     path = folder / "cells.h5ad"
     anndata.AnnData(values, obs, pd.DataFrame(index=names("G", genes))).write_h5ad(path)
     del values, data, indices
-    load = "import sys, dgrn.io; print(dgrn.io.load_conditions(sys.argv[1], sum_by='donor', paired=True).after.shape)"
+    load = "import sys, tests.support.loading as m; "
+    load += "print(m.load_conditions(sys.argv[1], sum_by='donor', paired=True).after.shape)"
     run = command(sys.executable, "-c", load, path)
     row = (f"{detected:,} genes a cell", path.stat().st_size / 1e9, run.output, run.seconds, run.peak_bytes / 1e9)
     print_table([f"h5ad, {count:,} cells x {genes:,} genes", "file GB", "each condition", "seconds", "peak GB"], [row])

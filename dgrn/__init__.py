@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from dgrn.methods.ode.algorithm import ode_search
     from dgrn.methods.ot.algorithm import double_ot
     from dgrn.methods.pipeline.algorithm import run_pipeline
+    from dgrn.methods.runs import open_run
     from dgrn.network import Network
+    from dgrn.outputs.functions import evaluate, export, write_report
     from dgrn.report.plots import (
         plot_convergence,
         plot_edge,
@@ -21,8 +23,6 @@ if TYPE_CHECKING:
         plot_network,
         plot_pairs,
     )
-    from dgrn.results import evaluate, export, write_report
-    from dgrn.runtime.folder import open_run
     from dgrn.simulate.kinetics import simulate_kinetics
     from dgrn.simulate.samples import simulate_samples
 
@@ -30,10 +30,10 @@ if TYPE_CHECKING:
 _HOMES = {
     "Network": "network",
     "double_ot": "methods.ot.algorithm",
-    "evaluate": "results",
-    "export": "results",
+    "evaluate": "outputs.functions",
+    "export": "outputs.functions",
     "ode_search": "methods.ode.algorithm",
-    "open_run": "runtime.folder",
+    "open_run": "methods.runs",
     "plot_convergence": "report.plots",
     "plot_edge": "report.plots",
     "plot_fit": "report.plots",
@@ -45,7 +45,7 @@ _HOMES = {
     "run_pipeline": "methods.pipeline.algorithm",
     "simulate_kinetics": "simulate.kinetics",
     "simulate_samples": "simulate.samples",
-    "write_report": "results",
+    "write_report": "outputs.functions",
 }
 
 __all__ = [

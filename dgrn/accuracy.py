@@ -102,12 +102,12 @@ def evaluate(
     if len(truth) == count:
         raise InputError(f"All {count:,} candidates are edges of the reference, so no ranking is better than another.")
 
-    if isinstance(ranking, Network) and ranking.scored_by_plan:
+    if isinstance(ranking, Network) and ranking.scores_all_pairs:
         rows, columns = pd.Index(ranking.regulators).get_indexer(sources), pd.Index(ranking.genes).get_indexer(sinks)
         at = np.divmod(truth.index.to_numpy(), len(sinks))
-        scores, r = ranking.plan.entries(rows[at[0]], columns[at[1]])
+        scores, signs = ranking.score_entries(rows[at[0]], columns[at[1]])
         others = _false_in_plan(ranking.score_blocks(rows, columns), at, itself)
-        signs, ranked, complete = np.sign(r), count, True
+        ranked, complete = count, True
     else:
         found = listed.reindex(truth.index)
         scores, signs = found["score"].fillna(UNLISTED).to_numpy(), found["sign"].fillna(0).to_numpy()

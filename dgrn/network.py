@@ -1,23 +1,22 @@
-"""The one result type."""
+"""What the results of all methods share: edges, tables and the run's record."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from dgrn.data.names import as_text
 from dgrn.errors import InputError
-from dgrn.kinetics.findings import edges_per_target
-from dgrn.transport.plan import Plan
 
-Genes = str | Iterable[str]
-BLOCK = 1 << 21  # entries of the plan held at once
-METHODS = {"ot": "Double OT", "ode": "ODE subnetwork search", "pipeline": "Double OT, then the ODE subnetwork search"}
+Genes = str | int | Iterable[str | int]
 
 
 def _names(genes: Genes) -> list[str]:
-    return [genes] if isinstance(genes, str) else list(genes)
+    return [
+        as_text(gene) for gene in (genes if isinstance(genes, Iterable) and not isinstance(genes, str) else [genes])
+    ]
 
 
 def positions(wanted: Genes | None, known: np.ndarray, role: str) -> np.ndarray:
@@ -33,17 +32,31 @@ def positions(wanted: Genes | None, known: np.ndarray, role: str) -> np.ndarray:
 
 @dataclass(eq=False, repr=False)
 class Network:
-    """An inferred network, the same whether it was just computed or opened from its run folder."""
+    """An inferred network, the same whether it was just computed or opened from its run folder.
+
+    Each method has a subclass, which knows what its score and its sign mean.
+    """
 
     edges: pd.DataFrame  # regulator, target, score, sign, ...; best first
     info: dict[str, Any]  # as run.json
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # the folder's other tables, by name
     arrays: dict[str, np.ndarray] = field(default_factory=dict)  # gene names, data and fitted state
-    stages: dict[str, "Network"] = field(default_factory=dict)  # a pipeline's two runs, "ot" and "ode"
+    stages: dict[str, "Network"] = field(default_factory=dict)  # a pipeline's runs, by their folders' names
 
-    def stage(self, method: str) -> "Network | None":
-        """The run of "ot" or "ode" that this is, or that this pipeline holds."""
-        return self if self.info["method"] == method else self.stages.get(method)
+    title: ClassVar[str] = "Network"
+    meaning: ClassVar[str] = ""  # a sentence on the score and the sign
+    sign_words: ClassVar[tuple[str, str]] = "positive", "negative"  # for signs 1 and -1
+    written: ClassVar[tuple[str, ...]] = ()  # every table that a run of the method may write
+
+    @property
+    def transport(self) -> Any:
+        """The part of this result that has a transport plan, or None."""
+        return None
+
+    @property
+    def kinetics(self) -> Any:
+        """The part of this result that has kinetic models, or None."""
+        return None
 
     @property
     def genes(self) -> np.ndarray:
@@ -61,23 +74,39 @@ class Network:
         return self.genes[self.arrays["targets"]] if "targets" in self.arrays else self.genes
 
     @property
-    def scored_by_plan(self) -> bool:
-        """Whether ``score`` is the transport plan's mass, which can be had for pairs beyond the edges too."""
-        return self.info["method"] == "ot" and not self.info["parameters"].get("direct")
+    def top(self) -> int | None:
+        """The most edges that the run was to keep; None for all."""
+        return self.info["parameters"].get("top")
+
+    @property
+    def scores_all_pairs(self) -> bool:
+        """Whether ``score_blocks`` and ``score_entries`` give the score of any pair, in or out of the edges."""
+        return False
 
     @property
     def cut_short(self) -> bool:
         """Whether pairs that the method scored are missing from the edges."""
         if len(self.edges) == len(self.regulators) * len(self.searched) - np.isin(self.regulators, self.searched).sum():
             return False
-        if self.scored_by_plan or any(stage.cut_short for stage in self.stages.values()):
-            return True
-        # The other methods give no score to a regulator that none of a target's models has.
-        top = self.info["parameters"].get("top")
-        if top is None or self.edges.empty:
-            return False
-        most = self.edges["target"].value_counts().max() if "curves" in self.arrays else 0
-        return len(self.edges) >= top or bool(most >= (edges_per_target(top, len(self.searched)) or top))
+        return self.scores_all_pairs or self._dropped_edges()
+
+    def _dropped_edges(self) -> bool:
+        """Whether ``top`` cut the list, for a method that scores only some pairs."""
+        return self.top is not None and len(self.edges) >= self.top
+
+    def interactions(self, edges: pd.DataFrame) -> pd.Series:
+        """A word for the sign of each of these edges."""
+        return edges["sign"].map({1: self.sign_words[0], -1: self.sign_words[1], 0: "regulates"})
+
+    @property
+    def drivers(self) -> pd.DataFrame:
+        """The regulators whose activity differs between the conditions, best first."""
+        return self._table("drivers")
+
+    @property
+    def activity(self) -> pd.DataFrame:
+        """Each regulator's activity in each sample."""
+        return self._table("activity")
 
     @property
     def pairs(self) -> pd.DataFrame:
@@ -94,36 +123,32 @@ class Network:
         """ODE search: the kept models, a row for each term."""
         return self._table("models")
 
-    @property
-    def plan(self) -> Plan:
-        """Double OT: the transport plan, as ranks and two vectors."""
-        if "log_u" not in self.arrays:
-            raise InputError("Only a Double OT run has a transport plan.")
-        return Plan._make(self.arrays[name][()] for name in Plan._fields)
-
     def _table(self, name: str) -> pd.DataFrame:
         if name not in self.tables:
             raise AttributeError(f"This run has no {name} table. It has: {', '.join(self.tables)}.")
         return self.tables[name]
 
     def scores(self, regulators: Genes | None = None, targets: Genes | None = None) -> pd.DataFrame:
-        """Double OT: the plan's mass for any regulators (rows) and targets (columns), in or out of the top edges.
+        """The transport plan's mass, in or out of the top edges. Self-loops are included.
 
-        None stands for all. Self-loops are included.
+        Parameters
+        ----------
+        regulators, targets
+            the genes of the rows and of the columns; all by default
         """
-        rows, columns = positions(regulators, self.regulators, "regulators"), positions(targets, self.genes, "genes")
-        index, header = pd.Index(self.regulators[rows], name="regulator"), pd.Index(self.genes[columns], name="target")
-        return pd.DataFrame(self.plan.block(rows, columns)[0], index=index, columns=header, copy=False)
+        raise InputError("Only a Double OT run has a transport plan.")
+
+    def score_entries(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Score and sign at (rows[k], columns[k]), which are positions in ``regulators`` and ``genes``."""
+        raise InputError("Only a Double OT run scores every pair of genes.")
 
     def score_blocks(self, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """Double OT: the plan's mass for positions in ``regulators`` and ``genes``, a few of the rows at a time."""
-        plan, step = self.plan, max(1, BLOCK // len(columns))
-        plan = plan._replace(
-            after_ranks=plan.after_ranks[columns], after_scale=plan.after_scale[columns], log_v=plan.log_v[columns]
-        )
-        for start in range(0, len(rows), step):
-            part = slice(start, min(start + step, len(rows)))
-            yield part, plan.block(rows[part], np.arange(len(columns)))[0]
+        """The scores of these rows x these columns, a few of the rows at a time."""
+        raise InputError("Only a Double OT run scores every pair of genes.")
+
+    def predict(self, *arguments: Any, **keywords: Any) -> pd.DataFrame:
+        """The effect of knocking genes down, by the kinetic models."""
+        raise InputError("Only an ODE search has the kinetic models that a prediction needs.")
 
     def subnetwork(self, genes: Genes, top: int | None = None) -> pd.DataFrame:
         """The edges that touch any of these genes, among the ``top`` best."""
@@ -151,13 +176,18 @@ class Network:
 
     def summary(self) -> str:
         """One line on what this is."""
-        method = METHODS[self.info["method"]]
         if self.info["status"] == "dry run":
-            return f"{method}, dry run. {self.info['forecast']['text']}"
-        return f"{method}: {len(self.edges):,} edges among {len(self.genes):,} genes"
+            return f"{self.title}, dry run. {self.info['forecast']['text']}"
+        return f"{self.title}: {len(self.edges):,} edges among {len(self.genes):,} genes"
+
+    def closing_lines(self) -> list[str]:
+        """What a command prints at its end: the summary, then the findings."""
+        return [self.summary()]
 
     def __repr__(self) -> str:
-        return self.summary() + ("" if self.edges.empty else "\n" + self.edges.iloc[:5, :6].to_string(index=False))
+        return "\n".join(self.closing_lines()) + (
+            "" if self.edges.empty else "\n" + self.edges.iloc[:5, :6].to_string(index=False)
+        )
 
     def _repr_html_(self) -> str:
         from html import escape

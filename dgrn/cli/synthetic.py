@@ -4,7 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import dgrn
-from dgrn.cli.parsing import add_command, count
+from dgrn.cli.flags import add_command
+from dgrn.options import Choice, Options, Source, option, record
+from dgrn.simulate.options import KineticSimulation, SampleSimulation
+
+
+@record()
+class DemoOptions(Options):
+    out: str | None = option(Source("FOLDER", read=False), "keep the data and the runs here", default=None, short="-o")
+    device: str = option(Choice("auto", "cpu", "gpu"), "auto takes a GPU if there is one", default="auto")
 
 
 def _save(tables: dict[str, Any], out: str) -> None:
@@ -29,26 +37,12 @@ def _demo(**keywords: Any) -> None:
     print(demo(**keywords))
 
 
-def _add_simulator(kinds: Any, name: str, function: Any, summary: str, genes: int) -> Any:
-    add = add_command(kinds, name, function, summary).add_argument
-    add("-o", "--out", required=True, metavar="FOLDER")
-    add("--genes", type=count, metavar="N", help=f"default: {genes}")
-    add("--seed", type=int, metavar="N", help="default: 0")
-    return add
-
-
 def add_commands(commands: Any) -> None:
-    summary = "each paper's synthetic data, with its true network"
+    summary = "synthetic data, with its true network"
     kinds = commands.add_parser("simulate", help=summary, description=summary).add_subparsers(required=True)
-    add = _add_simulator(kinds, "samples", _samples, "two paired conditions, for Double OT", 500)
-    add("--samples", type=count, metavar="N", help="default: 100")
-    add("--differential", type=float, metavar="SHARE", help="the share of genes that change (default: 0.1)")
-    add("--parents", type=float, metavar="N", help="a changed gene's mean regulators, itself included (default: 5)")
-    add = _add_simulator(kinds, "kinetics", _kinetics, "time courses, for the ODE search", 100)
-    add("--experiments", type=int, metavar="N", help="default: 2")
-    add("--times", type=int, metavar="N", help="default: 12")
-    add("--noise", type=float, metavar="CV", help="measurement noise, relative to the value (default: 0)")
-
-    parser = add_command(commands, "demo", _demo, "both methods on simulated data, scored against the truth")
-    parser.add_argument("-o", "--out", metavar="RUN", help="keep the data and both runs in this folder")
-    parser.add_argument("--device", choices=["auto", "cpu", "gpu"], help="default: auto")
+    for simulator in (
+        ("samples", _samples, "two paired conditions, as the Double OT paper makes them", SampleSimulation),
+        ("kinetics", _kinetics, "time courses, as the ODE search's paper makes them", KineticSimulation),
+    ):
+        add_command(kinds, *simulator).add_argument("-o", "--out", required=True, metavar="FOLDER")
+    add_command(commands, "demo", _demo, "both methods on simulated data, scored against the truth", DemoOptions)

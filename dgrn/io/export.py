@@ -15,18 +15,14 @@ from dgrn.io.tables import write_table
 from dgrn.io.text import COMPRESSED
 from dgrn.network import Network
 
-FORMATS = ("pyscenic", "beeline", "graphml", "sif")
 PER_REGULATOR = 200  # pySCENIC takes a factor's best 50, and others by their rank for the target
 LEAST_MODULE = 20  # pySCENIC drops smaller modules
-INTERACTIONS = {1: "activates", -1: "inhibits", 0: "regulates"}
 
 log = logging.getLogger("dgrn")
 
 
 def export(network: Network, path: Path, format: str, top: int | None, regulators: list[str] | None) -> int:
     """Write the ``top`` best edges (for pySCENIC, of each regulator), and return how many were written."""
-    if format not in FORMATS:
-        raise InputError(f"The format must be one of {', '.join(FORMATS)}, not {format!r}.")
     edges, rows = network.edges, np.arange(len(network.regulators))
     if regulators is not None:
         edges = edges[edges["regulator"].isin(regulators)]
@@ -42,10 +38,10 @@ def export(network: Network, path: Path, format: str, top: int | None, regulator
         write_table(_weights(edges, "Gene1", "Gene2", "EdgeWeight"), path)
     elif format == "graphml":
         _refuse_names(edges, "[\x00-\x1f\ufffe\uffff]", "GraphML")
-        write_graphml(edges.assign(interaction=edges["sign"].map(INTERACTIONS)), path)
+        write_graphml(edges.assign(interaction=network.interactions(edges)), path)
     else:
         _refuse_names(edges, "[\t\r\n]", "SIF")
-        lines = zip(edges["regulator"], edges["sign"].map(INTERACTIONS), edges["target"], strict=True)
+        lines = zip(edges["regulator"], network.interactions(edges), edges["target"], strict=True)
         with open_output(path) as file:
             file.writelines(("\t".join(line) + "\n").encode() for line in lines)
     return len(edges)
@@ -56,12 +52,12 @@ def _weights(edges: pd.DataFrame, *header: str) -> pd.DataFrame:
 
 
 def _pyscenic(network: Network, edges: pd.DataFrame, rows: np.ndarray, top: int, path: Path) -> int:
-    if network.scored_by_plan:
+    if network.scores_all_pairs:
         edges = _best_of_each(network, rows, top)
     else:
         edges = edges.groupby("regulator", sort=False).head(top)
     if few_targets := len(rows) - int((edges["regulator"].value_counts() >= LEAST_MODULE).sum()):
-        remedy = " A run with --top all keeps more." * (network.cut_short and not network.scored_by_plan)
+        remedy = " A run with --top all keeps more." * (network.cut_short and not network.scores_all_pairs)
         log.warning(
             f"pySCENIC drops modules under {LEAST_MODULE} genes, and {few_targets:,} of the "
             f"{plural(len(rows), 'regulator')} have fewer targets.{remedy}"

@@ -42,7 +42,7 @@ def read_matrix(source: Any, **reading: Any) -> pd.DataFrame:
 
 def read_studies(sources: Sequence[Any], defaults: Sequence[str], options: Reading) -> list[Study]:
     """Read every source, refusing options that none of them can honour."""
-    sheets = list(options.worksheet) if isinstance(options.worksheet, list | tuple) else [options.worksheet]
+    sheets = list(options.worksheet) or [None]
     if len(sheets) not in (1, len(sources)):
         raise InputError(f"--worksheet takes one name, or one for each of the {len(sources)} files.")
     labels = _labels(sources, defaults)

@@ -51,3 +51,16 @@ def writable(name: str | Path, overwrite: bool) -> Path:
     if not os.access(path.parent, os.W_OK):
         raise InputError(f"Cannot write to {path.parent}. Choose another place with -o.")
     return path.resolve()
+
+
+def starts_with_mark(path: Path, mark: bytes) -> bool:
+    """Whether this is a file that has the mark in its first lines."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return mark in file.read(512)
+
+
+def is_report(path: Path) -> bool:
+    """Whether dgrn wrote this page."""
+    return starts_with_mark(path, b'<meta name="generator" content="dgrn')

@@ -91,7 +91,9 @@ def _read_path(path: Path, label: str, options: Reading) -> Study:
         with _unreadable(label, "an h5ad, loom or 10x file"):
             return _read_hdf5(path, label, options)
     if is_workbook(path):
-        return read_delimited(worksheet_text(path, label, options.worksheet, numbers=True), label, options)
+        return read_delimited(
+            worksheet_text(path, label, next(iter(options.worksheet), None), numbers=True), label, options
+        )
     return read_delimited(as_readable_text(path, label), label, options)
 
 

@@ -1,7 +1,5 @@
 """From the user's sources to validated time courses."""
 
-from typing import Any
-
 from dgrn.data import limits
 from dgrn.data.courses import TimeCourses, make_time_courses
 from dgrn.data.experiments import split_series
@@ -12,18 +10,14 @@ from dgrn.io.lists import read_names
 from dgrn.io.load import annotated, read_studies
 
 
-def load_time_courses(series: Any, *, regulators: Any = None, targets: Any = None, **reading: Any) -> TimeCourses:
-    """Read and check time courses: one source or a list, each holding one experiment or several.
-
-    A source is a path, a genes x times DataFrame or an AnnData object. `reading` takes the fields of
-    `SeriesOptions`.
-    """
-    options = SeriesOptions.of(reading)
+def read_time_courses(options: SeriesOptions) -> TimeCourses:
+    """Read and check time courses: one source or a list, each holding one experiment or several."""
+    series = options.series
     sources = list(series) if isinstance(series, list | tuple) else [series]
     if not sources:
         raise InputError("No time course was given.")
     limits.check_limit(len(sources), limits.MAX_EXPERIMENTS, "experiments", "the input")
-    listed = [None if names is None else read_names(names) for names in (regulators, targets)]
+    listed = [None if names is None else read_names(names) for names in (options.regulators, options.targets)]
     tables = read_studies(sources, [f"experiment {number}" for number in range(1, len(sources) + 1)], options)
     if options.sample_sheet is None:
         tables = [orient_series(table, options) for table in tables]

@@ -1,1 +1,1 @@
-"""The methods, each written as its algorithm reads."""
+"""The methods, a package each: its options, its algorithm, its result, and what it needs of a machine."""

@@ -11,8 +11,8 @@ import pandas as pd
 from dgrn.data.names import few, plural, positions
 from dgrn.errors import InputError
 from dgrn.io.edges import read_edges
+from dgrn.methods.runs import open_run
 from dgrn.network import Network
-from dgrn.runtime.folder import open_run
 
 FULL_WEIGHT_PER_GENE = 2  # about as many edges as curated networks hold; a longer ranked list is a guess past that
 OTHER_CASE = 4  # a few symbols, such as C2 or F3, are spelled alike in mouse and human; most are not

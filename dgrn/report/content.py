@@ -40,7 +40,7 @@ def content(network: Network) -> dict[str, Any]:
     result: dict[str, Any] = {
         "genes": genes.tolist(),
         "tables": {name: {"total": totals[name], "columns": _columns(table, genes)} for name, table in tables.items()},
-        "signs": dict(zip(("up", "down"), views.sign_words(network), strict=True)),
+        "signs": dict(zip(("up", "down"), network.sign_words, strict=True)),
         "firstPicture": max(0, sum(size <= first for size in sizes) - 1),
         "leading": int((ranks == np.arange(len(ranks))).sum()),  # the edges that are the run's best, without a gap
         "rankSteps": np.diff(ranks, prepend=-1).tolist(),
@@ -53,7 +53,7 @@ def content(network: Network) -> dict[str, Any]:
             for size, places in pictures.items()
         ],
     }
-    ot, ode = network.stage("ot"), network.stage("ode")
+    ot, ode = network.transport, network.kinetics
     room = PLOTTED_VALUES // (4 if ot and ode else 2)
     if ot:
         result["samples"] = _samples(ot, genes, room)
@@ -65,7 +65,7 @@ def content(network: Network) -> dict[str, Any]:
 
 def _edges(network: Network) -> tuple[pd.DataFrame, np.ndarray]:
     """The edges that fit, and their ranks. If not all do, half the room goes to each target's best."""
-    edges, ot = network.edges, network.stage("ot")
+    edges, ot = network.edges, network.transport
     room, ranks = EDGE_CELLS // (edges.shape[1] + bool(ot)), np.arange(len(edges))
     if len(edges) > room:
         edges = edges.iloc[: 20 * room]

@@ -8,19 +8,10 @@ import jinja2
 
 from dgrn._version import __version__
 from dgrn.io.output import replacing
-from dgrn.network import METHODS, Network
+from dgrn.network import Network
 from dgrn.report.content import content
 
 SCRIPTS = ("base", "charts", "table", "graph", "inspector", "main")
-MARK = b'<meta name="generator" content="dgrn'
-
-
-def is_report(path: Path) -> bool:
-    """Whether dgrn wrote this file."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return MARK in file.read(512)
 
 
 def _asset(name: str) -> str:
@@ -61,9 +52,9 @@ def _headline(network: Network) -> list[tuple[str, str]]:
     counts = {"genes": len(network.genes)}
     if len(network.regulators) < len(network.genes):
         counts["candidate regulators"] = len(network.regulators)
-    if ot := network.stage("ot"):
+    if ot := network.transport:
         counts["sample pairs" if ot.info["parameters"]["paired"] else "aligned pairs"] = len(ot.pairs)
-    if ode := network.stage("ode"):
+    if ode := network.kinetics:
         counts["experiments"] = len(ode.info["experiments"])
         counts[f"of {len(network.targets):,} targets ok"] = int((network.targets["status"] == "ok").sum())
     counts["edges"] = len(edges)
@@ -72,26 +63,6 @@ def _headline(network: Network) -> list[tuple[str, str]]:
     counts["genes left out"] = len(tables.get("left_out", ()))
     time = _duration(info["seconds"]["total"]), f"on the {info['device'].upper()}"
     return [*((f"{count:,}", name) for name, count in counts.items()), time]
-
-
-def _meaning(network: Network) -> str:
-    """What this run's score is."""
-    parameters = network.info["parameters"]
-    if network.info["method"] == "pipeline":
-        return "The score fuses an edge's ranks in the two methods; the sign is the kinetic model's where it has one."
-    if network.scored_by_plan:
-        return (
-            "The score is the mass moved from the regulator before to the target after; the sign is the correlation's."
-        )
-    if network.info["method"] == "ot":
-        return "The score is the evidence for an effect given the target's other regulators; the sign is the effect's."
-    if parameters.get("search") == "paper":
-        return (
-            "The score is -log10 of the binomial p-value of the regulator's frequency in the target's accepted models."
-        )
-    return (
-        "The score is the weighted share of the target's models that have the regulator; the sign is the likelier role."
-    )
 
 
 def write(network: Network, path: Path, name: str) -> None:
@@ -104,9 +75,9 @@ def write(network: Network, path: Path, name: str) -> None:
     html = templates.from_string(_asset("page.html")).render(
         version=__version__,
         name=name,
-        method=METHODS[info["method"]],
+        method=network.title,
         headline=_headline(network),
-        meaning=_meaning(network),
+        meaning=network.meaning,
         hub_edges=f"{network.hubs()['targets'].sum():,}",
         notes=info["notes"],
         settings=_settings(info),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dgrn.errors import InputError
-from dgrn.network import METHODS, Network, positions
+from dgrn.network import Network, positions
 from dgrn.report import views
 from dgrn.report.layout import lay_out
 
@@ -37,15 +37,22 @@ def _figure(width: float, height: float, count: int = 1, across: int = 4, **opti
     return figure, list(grid.flat[:count])
 
 
-def _checked(network: Network, method: str | None = None) -> Network:
-    """The network, or a pipeline's run of this method."""
+def _checked(network: Network) -> Network:
     if not isinstance(network, Network):
         raise InputError("Plots take a Network. dgrn.open_run(folder) gives a run's.")
-    if method is None:
-        return network
-    if stage := network.stage(method):
-        return stage
-    raise InputError(f"This plot needs a run of {METHODS[method]}.")
+    return network
+
+
+def _transport(network: Network) -> Network:
+    if _checked(network).transport is None:
+        raise InputError("This plot needs a run of Double OT.")
+    return network.transport
+
+
+def _kinetics(network: Network) -> Network:
+    if _checked(network).kinetics is None:
+        raise InputError("This plot needs a run of ODE subnetwork search.")
+    return network.kinetics
 
 
 def plot_network(network: Network, top: int = 150, genes: Any = None) -> Any:
@@ -88,7 +95,7 @@ def plot_hubs(network: Network, count: int = 20, top: int | None = None) -> Any:
     figure, (axes,) = _figure(6, 1 + 0.22 * len(hubs))
     parts = {1: hubs["positive"], -1: hubs["negative"], 0: hubs["targets"] - hubs["positive"] - hubs["negative"]}
     left = np.zeros(len(hubs))
-    for (sign, sizes), label in zip(parts.items(), (*views.sign_words(network), "unknown"), strict=True):
+    for (sign, sizes), label in zip(parts.items(), (*network.sign_words, "unknown"), strict=True):
         if sizes.any():
             axes.barh(range(len(hubs)), sizes, left=left, color=COLOURS[sign], label=label)
             left = left + sizes.to_numpy()
@@ -101,9 +108,9 @@ def plot_hubs(network: Network, count: int = 20, top: int | None = None) -> Any:
 
 def plot_edge(network: Network, regulator: str, target: str) -> Any:
     """The data behind any pair of genes. Double OT: a scatter plot of the pairs. ODE search: the target's fit."""
-    if not _checked(network).stage("ot"):
+    if not _checked(network).transport:
         return plot_fit(network, target, regulator)
-    network = _checked(network, "ot")
+    network = _transport(network)
     row, column = positions([regulator, target], network.genes, "genes")
     x, y = network.arrays["before"][row], network.arrays["after"][column]
     r = pd.Series(x).corr(pd.Series(y), "spearman")
@@ -115,7 +122,7 @@ def plot_edge(network: Network, regulator: str, target: str) -> Any:
 
 def plot_pairs(network: Network) -> Any:
     """Double OT: the samples on two principal components, with a line for each pair; dashed if it is in doubt."""
-    network = _checked(network, "ot")
+    network = _transport(network)
     rows, places, explained = views.pair_places(network)
     figure, (axes,) = _figure(6, 4.5)
     for ends, confidence in zip(places.transpose(1, 2, 0), network.pairs["confidence"].iloc[rows], strict=True):
@@ -129,7 +136,7 @@ def plot_pairs(network: Network) -> Any:
 
 def plot_convergence(network: Network) -> Any:
     """Double OT: the error after each Sinkhorn pass."""
-    network = _checked(network, "ot")
+    network = _transport(network)
     errors = network.info["convergence"]["errors"]
     figure, (axes,) = _figure(4.5, 3)
     axes.semilogy(range(1, len(errors) + 1), errors, "o-", color=COLOURS[1])
@@ -143,7 +150,7 @@ def plot_fit(network: Network, target: str, regulators: Any = None) -> Any:
 
     ``regulators``, by default the best three, are drawn dashed and scaled to the target's height.
     """
-    network = _checked(network, "ode")
+    network = _kinetics(network)
     values, courses = network.arrays["values"], views.courses(network)
     (row,) = positions(target, network.searched, "targets")
     if regulators is None:
@@ -164,7 +171,7 @@ def plot_fit(network: Network, target: str, regulators: Any = None) -> Any:
 
 def plot_frequencies(network: Network, target: str, count: int = 15) -> Any:
     """ODE search: how often regulators activate and inhibit in a target's models, as in the paper's Figure 5."""
-    network = _checked(network, "ode")
+    network = _kinetics(network)
     positions(target, network.searched, "targets")
     edges = network.edges[network.edges["target"] == target].set_index("regulator")
     *shares, unit = views.frequency_columns(edges)

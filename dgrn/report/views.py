@@ -1,6 +1,6 @@
 """What the page and the figures both show, taken from a run."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,17 +26,12 @@ def courses(network: Network) -> list[Course]:
     ]
 
 
-def sign_words(network: Network) -> tuple[str, str]:
-    """What signs 1 and -1 mean. Double OT's come from correlations, which show no mechanism."""
-    return ("activates", "inhibits") if network.stage("ode") else ("positive", "negative")
-
-
 def evenly(count: int, most: int) -> np.ndarray:
     """All of ``count`` positions, or ``most`` of them evenly spread."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
-def correlations(network: Network, edges: pd.DataFrame) -> np.ndarray:
+def correlations(network: Any, edges: pd.DataFrame) -> np.ndarray:
     """Double OT: Spearman's r between each edge's regulator before and its target after."""
     rows = pd.Index(network.regulators).get_indexer(edges["regulator"])
     columns = pd.Index(network.genes).get_indexer(edges["target"])

@@ -12,8 +12,8 @@ from dgrn.device import choose_device, gpu_problem
 from dgrn.device.choice import INSTALL
 from dgrn.errors import InputError
 from dgrn.runtime import resources
+from dgrn.runtime.budget import visible_gpus
 from dgrn.runtime.options import RunOptions
-from dgrn.runtime.planning import visible_gpus
 from dgrn.runtime.pools import Pool, ThreadPool
 from dgrn.runtime.progress import Board, log
 from dgrn.runtime.roster import Roster

@@ -61,7 +61,10 @@ class Status(web.RequestHandler):
         boards = self.scheduler.extensions["dgrn"].view()
         if not ipaddress.ip_address(self.request.remote_ip or "").is_loopback:
             # Someone else's cluster may serve its dashboard to a whole network, and results are not for that.
-            boards = [board if board["public"] else board | {"edges": [], "title": "dgrn"} for board in boards]
+            boards = [
+                board if board["public"] else board | {"table": None, "outcome": [], "title": "dgrn"}
+                for board in boards
+            ]
         self.write({"runs": boards, "workers": len(self.scheduler.workers), "threads": self.scheduler.total_nthreads})
 
 

@@ -1,14 +1,10 @@
 """Progress with time left: as log records, which the command line shows, and on a board, which the dashboard shows."""
 
-import heapq
 import logging
 import time
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 log = logging.getLogger("dgrn")
-LEADING = 10  # edges on the board
 
 
 def duration(seconds: float) -> str:
@@ -22,37 +18,53 @@ def size(count: float) -> str:
     return f"{count / unit:.{1 if count < 100 * unit else 0}f} {name}" if name else f"{count / 1e3:.0f} kB"
 
 
+class Curve(NamedTuple):
+    """Positive values, one for each step so far."""
+
+    title: str
+    values: list[float]
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
 class Board:
     """Where a run stands. The run writes it, and the dashboard's thread reads it."""
 
-    def __init__(self, title: str = "", genes: np.ndarray | None = None) -> None:
-        self.title, self.genes, self.stage = title, genes, "starting"
+    def __init__(self, title: str = "") -> None:
+        self.title, self.stage = title, "starting"
+        self.part, self.resumed = "", False  # the method at work, and whether it continues an earlier attempt
         self.progress: dict[str, Progress] = {}
-        self.errors: list[float] = []  # Sinkhorn's, for each pass
+        self.curve: Curve | None = None
+        self.table: Table | None = None
+        self.outcome: list[str] = []  # once all has ended well
         self.watched = False  # whether the page is open somewhere
-        self._edges: list[tuple[float, int, int, int]] = []
         self._start = time.monotonic()
+
+    def begin(self, part: str, *, resumed: bool) -> None:
+        self.part, self.resumed, self.curve, self.table = part, resumed, None, None
 
     def enter(self, stage: str) -> None:
         self.stage = stage
         log.info("%s: started", stage, extra={"transient": True, "stage": stage})
 
-    def lead(self, edges: dict[str, np.ndarray], *, replace: bool = False) -> None:
-        """Offer edges (regulator and target as gene indices, score, sign) for the list of leading ones."""
-        score = edges["score"]
-        best = np.argpartition(-score, LEADING)[:LEADING] if len(score) > LEADING else slice(None)
-        offered = zip(*(edges[name][best].tolist() for name in ("score", "regulator", "target", "sign")), strict=True)
-        self._edges = heapq.nlargest(LEADING, [*offered, *([] if replace else self._edges)])
+    def end(self, outcome: list[str]) -> None:
+        self.outcome = outcome
 
     def snapshot(self) -> dict[str, Any]:
-        names: Any = self.genes
         return {
             "title": self.title,
+            "part": self.part,
+            "resumed": self.resumed,
             "stage": self.stage,
             "elapsed": duration(time.monotonic() - self._start),
             "progress": [each.snapshot() for each in list(self.progress.values())],
-            "errors": list(self.errors),
-            "edges": [[str(names[i]), str(names[j]), score, sign] for score, i, j, sign in self._edges],
+            "curve": self.curve and self.curve._asdict(),
+            "table": self.table and self.table._asdict(),
+            "outcome": self.outcome,
         }
 
 

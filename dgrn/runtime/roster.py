@@ -10,7 +10,7 @@ from dgrn._version import __version__
 from dgrn.device import choose_device, get_device, gpu_problem
 from dgrn.errors import InputError, RunError
 from dgrn.runtime import resources
-from dgrn.runtime.planning import SAFE, WORKER, Capacity
+from dgrn.runtime.budget import SAFE, WORKER, Capacity
 from dgrn.runtime.progress import duration, log
 
 POLL = 0.5  # seconds between looks at the cluster

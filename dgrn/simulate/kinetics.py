@@ -5,6 +5,8 @@ import pandas as pd
 
 from dgrn.errors import InputError
 from dgrn.kinetics.rate_law import transcription
+from dgrn.options import takes
+from dgrn.simulate.options import KineticSimulation
 
 HILL = 4  # the delay is one unit of time, which is also the gap between two samples
 STEPS = 64  # integration steps in one unit of time
@@ -13,15 +15,8 @@ DEGREE_EXPONENT = 1.4  # of the power law of in-degrees: 3.8 regulators a gene o
 STIMULATED = (0.25, 0.20)  # share of the genes, in odd and even experiments
 
 
-def simulate_kinetics(
-    genes: int = 100,
-    *,
-    experiments: int = 2,
-    times: int = 12,
-    noise: float = 0.0,
-    seed: int = 0,
-    network: pd.DataFrame | None = None,
-) -> tuple[list[pd.DataFrame], pd.DataFrame]:
+@takes(KineticSimulation)
+def simulate_kinetics(options: KineticSimulation) -> tuple[list[pd.DataFrame], pd.DataFrame]:
     """Return one genes x times table for each experiment, and the true edges (regulator, target, sign).
 
     Every gene starts at 1. Experiments share the network and its kinetics, and each stimulates its own random
@@ -29,12 +24,8 @@ def simulate_kinetics(
     `network` replaces the random edges. Its genes keep their names, and `genes` is then not used, unless
     they are all among G1..G<genes>.
     """
-    for name, value, least in (("genes", genes, 2), ("experiments", experiments, 1), ("times", times, 2)):
-        if value < least:
-            raise InputError(f"A simulation needs {name} to be at least {least}, not {value}.")
-    if not 0 <= noise < np.inf:
-        raise InputError(f"Noise is a coefficient of variation of 0 or more, such as 0.05, not {noise}.")
-    wiring, kinetics, measuring = np.random.default_rng(seed).spawn(3)
+    genes, times, network = options.genes, options.times, options.network
+    wiring, kinetics, measuring = np.random.default_rng(options.seed).spawn(3)
     names = pd.Index([f"G{i + 1}" for i in range(genes)], name="gene")
     if network is None:
         regulator, target, sign = _random_edges(genes, wiring)
@@ -44,9 +35,9 @@ def simulate_kinetics(
     count = len(names)
     binding = kinetics.uniform(0.25, 9.75, len(sign))
     rate, decay = kinetics.uniform(0.5, 8, count), kinetics.uniform(0.1, 2, count)
-    spread = np.sqrt(np.log1p(noise**2))
+    spread = np.sqrt(np.log1p(options.noise**2))
     tables = []
-    for k in range(experiments):
+    for k in range(options.experiments):
         stimulus = np.zeros(count)
         chosen = kinetics.choice(count, max(1, round(STIMULATED[k % 2] * count)), replace=False)
         stimulus[chosen] = kinetics.uniform(1, 21, len(chosen))

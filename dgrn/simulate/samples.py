@@ -4,45 +4,30 @@ import numpy as np
 import pandas as pd
 
 from dgrn.errors import InputError
+from dgrn.options import takes
+from dgrn.simulate.options import SampleSimulation
 
 
-def simulate_samples(
-    genes: int = 500,
-    samples: int = 100,
-    *,
-    differential: float = 0.1,
-    parents: float = 5,
-    noise: float = 0.5,
-    seed: int = 0,
-    network: pd.DataFrame | None = None,
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+@takes(SampleSimulation)
+def simulate_samples(options: SampleSimulation) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """Return `before` and `after` (genes x samples) and the true edges (regulator, target, sign).
 
     Before, genes are independent. After, an unchanged gene is itself plus noise, and a differential
     gene is the absolute value of a weighted sum over itself and its regulators, plus noise.
 
-    differential: the share of genes that are differential (the paper's alpha).
-    parents: their mean number of regulators, themselves included (the paper's lambda).
-    noise: the noise's standard deviation, as a share of the gene's own.
-    network: true edges among G1, G2, ... to use instead of random ones. Its targets are the differential
-        genes, and they get a basal level that keeps the sum positive, so that the given signs hold.
+    A given `network` joins genes named G1, G2, ... Its targets are the differential genes, and they get a basal level
+    that keeps the sum positive, so that the given signs hold.
     """
-    if genes < 2 or samples < 2:
-        raise InputError(f"Cannot simulate {genes} genes in {samples} samples: give at least 2 of each.")
-    if not 0 <= differential <= 1:
-        raise InputError(f"differential is a share of the genes, from 0 to 1, not {differential}.")
-    if not (1 <= parents < np.inf and 0 <= noise < np.inf):
-        raise InputError("parents counts the gene itself, so it is at least 1, and noise is at least 0.")
-    rng = np.random.default_rng(seed)
+    genes, samples, network, rng = options.genes, options.samples, options.network, np.random.default_rng(options.seed)
     names = pd.Index([f"G{i + 1}" for i in range(genes)], name="gene")
 
     mean, variance = rng.uniform(2, 5, (genes, 1)), rng.uniform(0.1, 2, (genes, 1))
     before = np.abs(mean + np.sqrt(variance) * rng.standard_normal((genes, samples)))
-    error = noise * before.std(axis=1, keepdims=True) * rng.standard_normal((genes, samples))
+    error = options.noise * before.std(axis=1, keepdims=True) * rng.standard_normal((genes, samples))
 
     if network is None:
-        changed = np.sort(rng.choice(genes, int(differential * genes), replace=False))
-        regulator, target = _random_edges(changed, parents, rng)
+        changed = np.sort(rng.choice(genes, int(options.differential * genes), replace=False))
+        regulator, target = _random_edges(changed, options.parents, rng)
         sign = rng.choice([-1, 1], len(target))
     else:
         regulator, target, sign = _given_edges(network, names, rng)

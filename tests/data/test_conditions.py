@@ -1,6 +1,5 @@
 """Checking, matching, normalising and filtering two conditions."""
 
-import argparse
 import tracemalloc
 from importlib.resources import files
 
@@ -10,12 +9,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from dgrn.cli.reading import add_condition_flags, add_series_flags
 from dgrn.data import limits
-from dgrn.data.options.conditions import ConditionOptions
-from dgrn.data.options.series import SeriesOptions
 from dgrn.errors import InputError
-from dgrn.io import load_conditions
+from tests.support.loading import load_conditions
 
 GENES = [f"G{n:02}" for n in range(40)]
 SAMPLES = [f"S{n}" for n in range(8)]
@@ -253,8 +249,8 @@ def test_limits(monkeypatch, limit, value):
         ({"normalize": "on"}, "no option 'normalize'. Did you mean 'normalise'"),
         ({"normalise": "yes"}, "auto, on or off"),
         ({"min_detected": 10}, "from 0 to 1"),
-        ({"most_variable": 0}, "at least 1"),
-        ({"compare": "ab"}, "two different conditions"),
+        ({"most_variable": 0}, "from 1 to"),
+        ({"compare": "ab"}, "2 different names"),
         ({"layer": "counts"}, "no layers"),
         ({"min_mean": 100}, "0 usable genes"),
         ({"regulators": []}, "list of regulators is empty"),
@@ -263,13 +259,3 @@ def test_limits(monkeypatch, limit, value):
 def test_bad_options_are_named(options, cause):
     with pytest.raises(InputError, match=cause):
         load_conditions(*tables(), paired=True, **options)
-
-
-@pytest.mark.parametrize(
-    ("add", "options"), [(add_condition_flags, ConditionOptions), (add_series_flags, SeriesOptions)]
-)
-def test_every_option_is_a_flag(add, options):
-    add(parser := argparse.ArgumentParser(add_help=False))
-    assert {action.dest for action in parser._actions} == set(options.names())
-    assert vars(parser.parse_args([])) == {}
-    assert vars(parser.parse_args(["--no-samples-in-rows"])) == {"samples_in_rows": False}

@@ -7,7 +7,7 @@ import pytest
 
 from dgrn.data import limits
 from dgrn.errors import InputError
-from dgrn.io import load_time_courses
+from tests.support.loading import load_time_courses
 
 GENES = [f"G{n}" for n in range(1, 7)]
 TIMES = [0, 30, 60, 120, 240]

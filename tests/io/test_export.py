@@ -35,7 +35,7 @@ def pairs(edges):
 
 @pytest.mark.parametrize(("name", "delimiter"), [("a.csv", ","), ("a.tsv", "\t"), ("a.csv.gz", ",")])
 def test_pyscenic_gets_each_regulators_best_from_the_whole_plan(run, tmp_path, monkeypatch, name, delimiter):
-    monkeypatch.setattr("dgrn.network.BLOCK", 1000)
+    monkeypatch.setattr("dgrn.methods.ot.result.BLOCK", 1000)
     assert main(["export", str(run), "--format", "pyscenic", "-o", str(tmp_path / name)]) == 0
     table, scores = pd.read_csv(tmp_path / name, sep=delimiter), dgrn.open_run(run).scores()
     assert list(table) == ["TF", "target", "importance"] and table["importance"].is_monotonic_decreasing
@@ -59,7 +59,7 @@ def test_beeline_and_sif(run, tmp_path):
     table = pd.read_csv(dgrn.export(run, tmp_path / "rankedEdges.csv", "beeline"), sep="\t")
     pd.testing.assert_frame_equal(table, edges.iloc[:, :3].set_axis(["Gene1", "Gene2", "EdgeWeight"], axis=1))
     lines = dgrn.export(run, tmp_path / "a.sif", "sif", top=30).read_text().splitlines()
-    verbs = {1: "activates", -1: "inhibits"}
+    verbs = {1: "positive", -1: "negative"}  # a correlation shows no mechanism
     assert lines == [f"{row.regulator}\t{verbs[row.sign]}\t{row.target}" for row in edges[:30].itertuples()]
 
 

@@ -11,8 +11,9 @@ from scipy import io, sparse
 
 from dgrn.data import study
 from dgrn.errors import InputError
-from dgrn.io import load_conditions, load_time_courses, read_matrix
+from dgrn.io import read_matrix
 from dgrn.io.lists import read_sample_sheet
+from tests.support.loading import load_conditions, load_time_courses
 from tests.support.tables import GENES, TABLE, assert_table
 
 COUNTS = pd.DataFrame(np.random.default_rng(1).poisson(1, (10, 14)), GENES, [f"cell{n}" for n in range(14)])

@@ -193,6 +193,8 @@ def test_strings_keep_their_line_numbers(tmp_path):
 
 def test_reading_text_imports_no_heavy_library(tmp_path):
     TABLE.to_csv(path := tmp_path / "table.csv")
-    code = "import sys, dgrn.io; dgrn.io.load_conditions(sys.argv[1], sys.argv[1], paired=True); print(*sys.modules)"
+    code = (
+        "import sys, tests.support.loading as m; m.load_conditions(*sys.argv[1:] * 2, paired=True); print(*sys.modules)"
+    )
     loaded = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True, check=True).stdout
     assert not {"numba", "scipy", "anndata", "h5py", "zarr", "dask"} & set(loaded.split())

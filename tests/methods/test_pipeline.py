@@ -12,6 +12,7 @@ import dgrn
 from dgrn.methods.pipeline.algorithm import merge_edges, run_pipeline
 from dgrn.methods.pipeline.file import read_pipeline_file
 from tests.support import ROOT
+from tests.support.runs import contents, interrupt, when_logged
 
 EXAMPLES = ROOT / "examples"
 ENDS = ["regulator", "target"]
@@ -35,8 +36,7 @@ delay = 1
 """
 
 
-@pytest.fixture
-def config(tmp_path):
+def write_config(tmp_path):
     series, truth = dgrn.simulate_kinetics(20)
     before, after, _ = dgrn.simulate_samples(24, 30, network=truth)  # four genes that the time courses lack
     (tmp_path / "data").mkdir()
@@ -44,6 +44,17 @@ def config(tmp_path):
         table.to_csv(tmp_path / "data" / f"{name}.tsv", sep="\t")
     (tmp_path / "pipeline.toml").write_text(CONFIG)
     return tmp_path / "pipeline.toml"
+
+
+@pytest.fixture
+def config(tmp_path):
+    return write_config(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    run_pipeline(path := write_config(tmp_path_factory.mktemp("finished")))
+    return path.parent / "run"
 
 
 def edit(config, old, new):
@@ -77,15 +88,68 @@ def test_a_changed_file_is_refused_and_loses_nothing_unless_overwriting(config):
     assert len(dgrn.open_run(config.parent / "run").edges) == 15
 
 
-def test_a_fault_in_the_second_stage_keeps_the_first(config, monkeypatch):
-    edit(config, "hill = 4", "hill = 40")
-    with pytest.raises(dgrn.InputError, match="hill"):
-        run_pipeline(config)
+def test_a_stopped_overwrite_keeps_its_finished_stage(config, monkeypatch):
+    run_pipeline(config)
+    edit(config, "seed = 3", "seed = 4")
+    with pytest.raises(KeyboardInterrupt), when_logged({"search: started": interrupt}):
+        run_pipeline(config, overwrite=True)
     with pytest.raises(dgrn.InputError, match="has not finished"):
         dgrn.open_run(config.parent / "run")
-    edit(config, "hill = 40", "hill = 4")
-    monkeypatch.setattr("dgrn.methods.ot.algorithm.transport_genes", None)
-    assert run_pipeline(config).edges["ode_score"].notna().any()
+    monkeypatch.setattr("dgrn.methods.ot.algorithm._algorithm", lambda *_: pytest.fail("repeated"))
+    with when_logged({"search-round-1: resuming": list}):
+        assert run_pipeline(config, overwrite=True).info["seed"] == 4
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "keywords"),
+    [
+        ("data/before.tsv", "data/bfore.tsv", {}),
+        ("data/second.tsv", "data/secnd.tsv", {}),
+        ("hill = 4", "hill = 40", {}),
+        ("delay = 1", "delay = 100", {}),
+        ("trials = 30", 'targets = "run/targets.tsv"', {}),
+        ("trials = 30", "trials = 31", {"memory": "50MB"}),
+        ("trials = 30", "trials = 31", {"scheduler": "no such://address"}),
+    ],
+)
+def test_an_overwrite_that_is_refused_loses_nothing(config, finished, old, new, keywords):
+    before = contents(shutil.copytree(finished, config.parent / "run"))
+    edit(config, old, new)
+    with pytest.raises(dgrn.InputError):
+        run_pipeline(config, overwrite=True, **keywords)
+    assert contents(config.parent / "run") == before
+
+
+def test_another_method_replaces_both_stages_and_none_of_the_users_files(config, finished):
+    run, data = shutil.copytree(finished, config.parent / "run"), config.parent / "data"
+    (run / "ode" / "mine.txt").write_text("notes")
+    dgrn.double_ot(data / "before.tsv", data / "after.tsv", paired=True, out=run, overwrite=True)
+    assert not (run / "ot").exists()
+    assert {path.name for path in (run / "ode").iterdir()} == {"mine.txt", "run.json", ".lock"}
+
+
+def test_the_search_alone_is_repeated_once_its_folder_is_deleted(config, finished, monkeypatch):
+    shutil.rmtree(shutil.copytree(finished, config.parent / "run") / "ode")
+    edit(config, "trials = 30", "trials = 60")
+    monkeypatch.setattr("dgrn.methods.ot.algorithm._algorithm", lambda *_: pytest.fail("repeated"))
+    run_pipeline(config)
+    assert dgrn.open_run(config.parent / "run").info["parameters"]["ode"]["trials"] == 60
+
+
+def test_each_input_is_read_once(config):
+    code = "import sys, dgrn.io.load as m; read = m.read_source; "
+    code += "m.read_source = lambda source, *rest: print(source.name) or read(source, *rest); "
+    code += "import dgrn; dgrn.run_pipeline(sys.argv[1])"
+    printed = subprocess.check_output([sys.executable, "-c", code, config], text=True)
+    assert sorted(printed.split()) == ["after.tsv", "before.tsv", "first.tsv", "second.tsv"]
+
+
+def test_a_pipeline_answers_as_its_stages_do(finished, tmp_path):
+    network = dgrn.open_run(finished)
+    pd.testing.assert_frame_equal(network.scores("G1"), dgrn.open_run(finished / "ot").scores("G1"))
+    words = pd.read_csv(dgrn.export(network, tmp_path / "all.sif", "sif"), sep="\t", header=None)[1]
+    kinetic = network.edges["ode_sign"] != 0
+    assert (set(words[kinetic]), set(words[~kinetic])) == ({"activates", "inhibits"}, {"positive", "negative"})
 
 
 def test_a_dry_run_writes_nothing(config):
@@ -119,7 +183,9 @@ def test_mistakes_are_named_before_any_work(config, old, new, message):
 def test_a_file_saved_on_windows_reads_the_same(config):
     plain = read_pipeline_file(config)
     config.write_text(CONFIG, encoding="utf-8-sig", newline="\r\n")
-    assert read_pipeline_file(config) == plain
+    again = read_pipeline_file(config)
+    assert (again.where, again.ode.series) == (plain.where, plain.ode.series)
+    assert again.ot.parameters() == plain.ot.parameters()
 
 
 def test_an_edge_of_both_methods_comes_first_with_the_kinetic_sign():

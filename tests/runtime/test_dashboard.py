@@ -173,11 +173,11 @@ def test_a_silent_stage_still_shows_that_it_is_alive(monkeypatch, capsys):
 )
 def test_someone_elses_open_dashboard_does_not_publish_the_edges(address, own, shown):
     runs, handler = dashboard.Runs(), Mock()
-    runs.update("run", {"title": "secret", "edges": [["A", "B", 1.0, 1]], "public": own})
+    runs.update("run", {"title": "secret", "table": {"rows": [["A", "B"]]}, "public": own})
     handler.request.remote_ip, handler.scheduler.extensions, handler.scheduler.workers = address, {"dgrn": runs}, {}
     dashboard.Status.get(handler)
     (board,) = handler.write.call_args.args[0]["runs"]
-    assert (bool(board["edges"]), board["title"] == "secret") == (shown, shown)
+    assert (bool(board["table"]), board["title"] == "secret") == (shown, shown)
 
 
 def test_a_terminal_gets_one_line_that_updates(tmp_path):

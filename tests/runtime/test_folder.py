@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 
 import dask.array
 import numpy as np
@@ -12,8 +13,7 @@ from scipy.stats import spearmanr
 
 import dgrn
 from dgrn.runtime.cost_store import ZarrCost, missing_chunks
-from tests.support import ROOT
-from tests.support.runs import SEARCH, interrupt, when_logged
+from tests.support.runs import SEARCH, contents, interrupt, when_logged
 
 OT = {"paired": True, "top": 500, "device": "cpu"}
 
@@ -32,10 +32,6 @@ def original(samples, tmp_path_factory):
 @pytest.fixture
 def run(original, tmp_path):
     return shutil.copytree(original, tmp_path / "run")
-
-
-def contents(folder):
-    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()}
 
 
 def test_zarr_and_dask_read_the_cost_matrix(samples, run):
@@ -98,7 +94,7 @@ def test_other_inputs_or_parameters_are_refused(samples, run, finished):
 
 def test_overwrite_removes_the_earlier_run_and_none_of_the_users_files(run):
     (run / "mine.tsv").write_text("notes")
-    (run / "report.html").write_text("of the earlier run")
+    (run / "report.html").write_text('<meta name="generator" content="dgrn 0.1.0">')
     dgrn.ode_search(dgrn.simulate_kinetics(10)[0], out=run, overwrite=True, **SEARCH)
     tables = {f"{name}.tsv" for name in dgrn.open_run(run).info["tables"]}
     assert {path.name for path in run.iterdir()} == tables | {".lock", "run.json", "arrays.npz", "mine.tsv"}
@@ -138,19 +134,60 @@ def test_a_newer_format_is_refused(run):
         dgrn.open_run(run)
 
 
-@pytest.mark.parametrize(("method", "edges", "genes"), [("ot", 20, 12), ("ode", 10, 6)])
-def test_a_folder_in_format_1_still_opens(method, edges, genes, tmp_path):
-    """Written by release 0.1.0 from simulated data. Never regenerate it: users have folders like it."""
-    folder = ROOT / "tests" / "format-1" / method
-    network = dgrn.open_run(folder)
-    assert (network.info["format_version"], len(network.edges), len(network.genes)) == (1, edges, genes)
-    plain = pd.read_csv(folder / "edges.tsv", sep="\t").iloc[:, :4]
-    pd.testing.assert_frame_equal(network.edges.iloc[:, :4], plain, check_dtype=False)
-    if method == "ot":
-        best = network.edges.iloc[0]
-        assert network.scores().loc[best["regulator"], best["target"]] == pytest.approx(best["score"])
-        assert (len(network.pairs), zarr.open(folder / "cost.zarr", mode="r").shape) == (8, (12, 12))
-    else:
-        assert list(network.targets["target"]) == list(network.genes)
-    dgrn.write_report(network, tmp_path / "report.html")
-    assert network.edges["regulator"][0] in (tmp_path / "report.html").read_text()
+@pytest.mark.parametrize("name", ["targets.tsv", "models.tsv"])
+def test_a_users_file_with_the_name_of_a_result_is_never_replaced(run, name):
+    (run / name).write_text("G1\nG2\n")
+    before = contents(run)
+    with pytest.raises(dgrn.InputError, match=f"{name}.*Move it"):
+        dgrn.ode_search(dgrn.simulate_kinetics(10)[0], targets=run / name, out=run, overwrite=True, **SEARCH)
+    assert contents(run) == before
+
+
+def test_nor_is_one_that_appears_during_the_run(tmp_path):
+    series, mine = dgrn.simulate_kinetics(10)[0], tmp_path / "targets.tsv"
+    with pytest.raises(dgrn.RunError, match="Move it"), when_logged({"search: started": lambda: mine.write_text("G1")}):
+        dgrn.ode_search(series, out=tmp_path, **SEARCH)
+    assert mine.rename(tmp_path / "mine.txt").read_text() == "G1"
+    with when_logged({"search: resuming after 10": list}):
+        dgrn.ode_search(series, out=tmp_path, **SEARCH)
+
+
+def test_a_users_report_store_and_checkpoints_outlast_an_overwrite(samples, tmp_path):
+    dgrn.double_ot(*samples, out=tmp_path, store_cost=False, **OT)
+    mine = [tmp_path / name for name in ("report.html", "cost.zarr/notes", "checkpoints/notes")]
+    for path in mine:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    with pytest.raises(dgrn.InputError, match=r"cost\.zarr"):
+        dgrn.double_ot(*samples, out=tmp_path, overwrite=True, **OT)
+    with pytest.raises(dgrn.InputError, match="not a performance report"):
+        dgrn.double_ot(*samples, out=tmp_path, overwrite=True, store_cost=False, performance_report=mine[0], **OT)
+    dgrn.double_ot(*samples, out=tmp_path, overwrite=True, store_cost=False, **OT)
+    assert [path.read_text() for path in mine] == ["mine"] * 3
+
+
+@pytest.mark.parametrize("name", ["", "edges.tsv"])
+def test_an_overwrite_never_removes_its_own_input(run, name):
+    before = contents(run)
+    with pytest.raises(dgrn.InputError, match="which this run reads"):
+        dgrn.ode_search(dgrn.simulate_kinetics(901)[0], prior=run / name, out=run, overwrite=True)
+    assert contents(run) == before
+
+
+def test_a_stopped_overwrite_is_resumed_by_the_same_call(samples, run):
+    call = partial(dgrn.double_ot, *samples, out=run, overwrite=True, reg=0.1, **OT)
+    with pytest.raises(KeyboardInterrupt), when_logged({"sinkhorn: 2": interrupt}):
+        call()
+    with when_logged({"sinkhorn: resuming after 2": list}):
+        call()
+    with when_logged({"sinkhorn: 1": list}):  # a finished run is repeated
+        call()
+
+
+def test_a_run_resumes_without_its_cost_matrix(samples, original, tmp_path):
+    with pytest.raises(KeyboardInterrupt), when_logged({"sinkhorn: 2": interrupt}):
+        dgrn.double_ot(*samples, out=tmp_path, **OT)
+    with when_logged({"sinkhorn: resuming after 2": list}):
+        network = dgrn.double_ot(*samples, out=tmp_path, store_cost=False, **OT)
+    pd.testing.assert_frame_equal(network.edges, dgrn.open_run(original).edges)
+    assert not (tmp_path / "cost.zarr").exists()

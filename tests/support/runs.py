@@ -139,3 +139,7 @@ def when_logged(actions):
 
 def interrupt():
     raise KeyboardInterrupt
+
+
+def contents(folder):
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()}

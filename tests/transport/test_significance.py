@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import rankdata
 
 import dgrn
-from dgrn.methods import resampling
+from dgrn.methods.ot import resampling
 from dgrn.transport import significance
 from dgrn.transport.align import Aligner
 from tests.support.cohorts import simulate_cohorts

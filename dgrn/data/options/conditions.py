@@ -1,22 +1,43 @@
 """The options that say which samples are compared."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
-from dgrn.data.options.reading import Preparing
-from dgrn.errors import InputError
+from dgrn.data.options.reading import SAMPLES, Preparing
+from dgrn.options import Effect, Source, Switch, Text, Texts, option, record
 
 
-@dataclass(frozen=True)
+@record(SAMPLES, Effect.DATA)
 class ConditionOptions(Preparing):
-    """The options of `load_conditions`."""
-
-    condition: str | None = None
-    compare: Sequence[str] | None = None
-    subject: str | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        pair = self.compare
-        if pair is not None and not (isinstance(pair, list | tuple) and len(set(pair)) == len(pair) == 2):
-            raise InputError(f"--compare takes two different conditions, before and after, not {pair!r}.")
+    before: Any = option(
+        Source("MATRIX"), "genes x samples: a file, a DataFrame or an AnnData", kw_only=False, argument=True
+    )
+    after: Any = option(
+        Source("AFTER"),
+        "the second condition; omit it if a sample sheet splits the first table",
+        default=None,
+        kw_only=False,
+        argument=True,
+    )
+    paired: bool | None = option(
+        Switch("unpaired", "ignore sample names, and align the samples"),
+        "pair the samples that are named in both conditions",
+        default=None,
+        group="",
+    )
+    condition: str | None = option(
+        Text("COLUMN"), "the column that splits one matrix in two; else 'condition'", default=None
+    )
+    compare: Sequence[str] | None = option(
+        Texts(("BEFORE", "AFTER")), "the two conditions, as that column names them", default=None
+    )
+    subject: str | None = option(
+        Text("COLUMN"), "the column that pairs samples; else 'subject', 'patient' or 'donor'", default=None
+    )
+    equal_mass: bool = option(
+        Switch(),
+        "give all genes the same mass, as z-scores and log ratios need",
+        default=False,
+        effect=Effect.RESULT,
+        group="gene-level transport",
+    )

@@ -1,48 +1,27 @@
-"""The options for reading and preparing expression data. Each is named as its flag."""
+"""The options that say how a file becomes a study, and what both methods can do to one."""
 
-import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any
 
-from dgrn.errors import InputError
+from dgrn.options import Choice, Effect, Names, Number, Options, Source, Switch, Text, Texts, Whole, option, record
+
+SAMPLES = "sample annotations, from a sample sheet or AnnData's obs"
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How one file becomes a matrix."""
-
-    layer: str | None = None
-    worksheet: Any = None  # a name, or one for each source
-    gene_column: str | None = None
-    ignore_columns: Sequence[str] = ()
-    decimal: str | None = None
-    samples_in_rows: bool | None = None  # None: no, unless the names say otherwise
-    sample_sheet: Any = None
-    sum_by: str | None = None
-
-    @classmethod
-    def names(cls) -> list[str]:
-        return [field.name for field in fields(cls)]
-
-    @classmethod
-    def of(cls, keywords: dict[str, Any]) -> Self:
-        """Build the options from a user's keywords, naming any that is unknown."""
-        for name in keywords:
-            if name not in cls.names():
-                close = difflib.get_close_matches(name, cls.names(), 1)
-                advice = f"Did you mean {close[0]!r}?" if close else f"Those for reading: {', '.join(cls.names())}."
-                raise InputError(f"There is no option {name!r}. {advice}")
-        return cls(**{name: value for name, value in keywords.items() if value is not None})
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal is '.' or ',', not {self.decimal!r}.")
-        if self.samples_in_rows not in (None, True, False):
-            raise InputError(f"samples_in_rows is True or False, not {self.samples_in_rows!r}.")
-        if isinstance(self.ignore_columns, str):
-            object.__setattr__(self, "ignore_columns", (self.ignore_columns,))
+@record("reading files", Effect.DATA)
+class Reading(Options):
+    layer: str | None = option(Text("NAME"), "the layer of an AnnData or loom file, or 'raw'; else X", default=None)
+    worksheet: Any = option(Texts("NAME"), "the worksheet of an Excel file, or one for each file", default=())
+    gene_column: str | None = option(Text("COLUMN"), "the column with the gene names to use", default=None)
+    ignore_columns: Sequence[str] = option(Texts("COLUMN"), "columns or samples to leave out", default=())
+    decimal: str | None = option(
+        Choice(".", ",", metavar="MARK"), "'.' or ',', where the numbers do not show which", default=None
+    )
+    samples_in_rows: bool | None = option(Switch(), "tables are samples x genes, or are not", default=None)
+    sample_sheet: Any = option(Source(), "a table with a row for each sample", default=None, group=SAMPLES)
+    sum_by: str | None = option(
+        Text("COLUMN"), "sum single cells by this column, such as their donor", default=None, group=SAMPLES
+    )
 
     def sample_columns(self) -> list[str]:
         """The columns that the user says describe samples, and so are not expression."""
@@ -50,28 +29,19 @@ class Reading:
         return [name for name in named if name is not None]
 
 
-@dataclass(frozen=True)
+@record("normalisation and gene filters", Effect.DATA)
 class Preparing(Reading):
-    """What both methods can do to a matrix."""
-
-    normalise: str = "auto"
-    min_mean: float | None = None
-    min_detected: float | None = None
-    most_variable: int | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if isinstance(self.normalise, bool):
-            object.__setattr__(self, "normalise", "on" if self.normalise else "off")
-        if self.normalise not in ("auto", "on", "off"):
-            raise InputError(f"--normalise is auto, on or off, not {self.normalise!r}.")
-        mean, share, count = self.min_mean, self.min_detected, self.most_variable
-        if mean is not None and not (isinstance(mean, Real) and mean == mean):
-            raise InputError(f"--min-mean is a number, not {mean!r}.")
-        if share is not None and not (isinstance(share, Real) and 0 <= share <= 1):
-            raise InputError(f"--min-detected is a share of the samples, from 0 to 1, not {share!r}.")
-        if count is not None and not (isinstance(count, Integral) and count >= 1):
-            raise InputError(f"--most-variable is a number of genes, at least 1, not {count!r}.")
+    regulators: Any = option(Names(), "the genes that may regulate, one a line; else all", default=None, group="")
+    normalise: str = option(
+        Choice("auto", "on", "off", switched=("off", "on")),
+        "correct for library size; auto tells from the values whether to",
+        default="auto",
+    )
+    min_mean: float | None = option(Number(), "keep genes whose mean, after normalisation, is at least X", default=None)
+    min_detected: float | None = option(
+        Number(0, 1, "SHARE"), "keep genes above 0 in this share of the samples", default=None
+    )
+    most_variable: int | None = option(Whole(1), "keep the N most variable genes", default=None)
 
     @property
     def filters(self) -> bool:

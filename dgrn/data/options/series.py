@@ -1,22 +1,27 @@
 """The options that say which samples form time courses."""
 
-from dataclasses import dataclass
-from numbers import Real
+from typing import Any
 
-from dgrn.data.options.reading import Preparing
-from dgrn.errors import InputError
+from dgrn.data.options.reading import SAMPLES, Preparing
+from dgrn.options import Effect, Names, Number, Source, Text, option, record
 
 
-@dataclass(frozen=True)
+@record(SAMPLES, Effect.DATA)
 class SeriesOptions(Preparing):
-    """The options of `load_time_courses`."""
-
-    time: str | None = None
-    experiment: str | None = None
-    log_base: float | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        base = self.log_base
-        if base is not None and not (isinstance(base, Real) and 1 < base < float("inf")):
-            raise InputError(f"--log-base is a number above 1, such as 2 or 10, not {base!r}.")
+    series: Any = option(
+        Source("SERIES", many=True),
+        "genes x times, or the DREAM layout: a file, a DataFrame or an AnnData, or a list of them",
+        kw_only=False,
+        argument=True,
+    )
+    targets: Any = option(Names(), "the genes to explain, one a line; else all", default=None, group="")
+    time: str | None = option(Text("COLUMN"), "the column with each sample's time; else 'time'", default=None)
+    experiment: str | None = option(
+        Text("COLUMN"), "the column with each sample's experiment; else 'experiment'", default=None
+    )
+    log_base: float | None = option(
+        Number(1, metavar="B", above=True),
+        "the values are logarithms to this base: undo that",
+        default=None,
+        group="normalisation and gene filters",
+    )

@@ -17,6 +17,8 @@ from dgrn.kinetics.guided.priors import Prior, trust_in
 from dgrn.kinetics.guided.problem import DIGITS, Problem, Settings, prepare
 from dgrn.kinetics.guided.search import REFIT, Output, Search, count_batch, search_batch, weigh_batch
 from dgrn.kinetics.guided.settings import USUAL, choose
+from dgrn.methods.ode.options import OdeOptions
+from dgrn.methods.ode.watching import watched
 from dgrn.runtime.job import Job
 
 PILOT = Effort(chains=1, sweeps=4, rounds=2)
@@ -91,27 +93,16 @@ def _settings(job: Job, search: Search, sample: np.ndarray, given: list[float | 
     return choose(problem, pilot, *given)
 
 
-def guided_search(
-    job: Job,
-    data: TimeCourses,
-    *,
-    trials: int | None,
-    hill: float | None,
-    delay: float | None,
-    stimulus_end: float | None,
-    prior: Any,
-    top: int | None,
-    keep: int,
-    seed: int,
-) -> Findings:
+def guided_search(job: Job, data: TimeCourses, options: OdeOptions, prior: Any) -> Findings:
     """`prior` is None or sparse, genes x genes, regulator by target. Times are in the data's unit."""
+    hill, delay, seed, top = options.hill, options.delay, options.seed, options.top
     with job.stage("prepare"):
         problem = prepare(data.experiments, data.regulators)
         groups = problem.groups()
     unit = problem.time_unit
     search = Search(problem, data.genes, job.device, f"{seed} settings", PILOT, Prior())
     sample = _sample(search)
-    given = [hill, *(None if time is None else round(time / unit, DIGITS) for time in (delay, stimulus_end))]
+    given = [hill, *(None if time is None else round(time / unit, DIGITS) for time in (delay, options.stimulus_end))]
     settings = _settings(job, search, sample, given)
 
     sample = np.sort(sample)
@@ -122,8 +113,8 @@ def guided_search(
         listed = prior.tocsr()[data.regulators].T.tocsr()
         known = known._replace(listed=listed, trust=trust_in(listed, sample, found))
 
-    search = search._replace(stream=f"{seed} last", effort=_effort(problem, trials), prior=known)
-    output = Output(search, groups, edges_per_target(top, len(data.targets)), keep)
+    search = search._replace(stream=f"{seed} last", effort=_effort(problem, options.trials), prior=known)
+    output = Output(search, groups, edges_per_target(top, len(data.targets)), options.keep)
     whole = Batch(data.targets, [settings] * len(data.targets))
     members = take({"group": groups, "gene": data.regulators}, np.argsort(groups, kind="stable")[np.sum(groups == 0) :])
     record = {
@@ -137,4 +128,4 @@ def guided_search(
         **({} if prior is None else {"prior_trust": known.trust}),
     }
     results = _map(job, "search", search_batch, output, search, whole)
-    return reduce_batches(results, top, members if groups.any() else {}, record)
+    return reduce_batches(watched(job, data.genes, results), top, members if groups.any() else {}, record)

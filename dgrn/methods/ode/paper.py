@@ -8,6 +8,8 @@ from dgrn.kinetics.paper.annealing import SOLVES_PER_TRIAL
 from dgrn.kinetics.paper.course import lay_out
 from dgrn.kinetics.paper.ensemble import FIRST_ROUND
 from dgrn.kinetics.paper.search import Search, search_batch
+from dgrn.methods.ode.options import OdeOptions
+from dgrn.methods.ode.watching import watched
 from dgrn.runtime.job import Job
 
 HILL = 4.0
@@ -21,23 +23,16 @@ def seconds_per_target(data: TimeCourses, trials: int | None, device: str) -> fl
     return (trials or TYPICAL_TRIALS) * SOLVES_PER_TRIAL * intervals / STEPS_PER_SECOND[device]
 
 
-def paper_search(
-    job: Job,
-    data: TimeCourses,
-    *,
-    trials: int | None,
-    hill: float | None,
-    delay: float | None,
-    threshold: float | None,
-    combine: str | None,
-    top: int | None,
-    keep: int,
-    seed: int,
-) -> Findings:
+def paper_search(job: Job, data: TimeCourses, options: OdeOptions) -> Findings:
     """The paper's unit of time, and its delay, is the interval between samples; here that is the median interval."""
     unit = float(np.median(np.concatenate([np.diff(experiment.times) for experiment in data.experiments])))
-    hill, delay = hill or HILL, unit if delay is None else delay
-    threshold, combine = threshold or THRESHOLD, combine or "cv"
+    hill, delay = options.hill or HILL, unit if options.delay is None else options.delay
+    threshold, combine, trials, top = (
+        options.threshold or THRESHOLD,
+        options.combine or "cv",
+        options.trials,
+        options.top,
+    )
     search = Search(
         [lay_out(experiment, data.regulators, data.targets, delay, unit) for experiment in data.experiments],
         data.genes,
@@ -48,9 +43,9 @@ def paper_search(
         hill,
         threshold,
         combine,
-        keep,
+        options.keep,
         edges_per_target(top, len(data.targets)),
-        seed,
+        options.seed,
         job.device,
     )
     # Tasks are short, so that workers finish together, and their counts stay under 64 MB.
@@ -61,4 +56,4 @@ def paper_search(
 
     results = job.map("search", search_batch, search, batches, unit="genes", sizes=list(map(len, batches)))
     settings = {"hill": hill, "delay": delay, "time_unit": unit, "threshold": threshold, "combine": combine}
-    return reduce_batches(results, top, {}, settings)
+    return reduce_batches(watched(job, data.genes, results), top, {}, settings)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from dgrn.errors import InputError
+from dgrn.methods.runs import open_run
 from dgrn.network import Network
-from dgrn.runtime.folder import open_run
 
 FULL_WEIGHT_PER_GENE = 2
 

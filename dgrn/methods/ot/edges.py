@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from dgrn.data.conditions import Conditions
+from dgrn.methods.leading import LEADING
 from dgrn.methods.ot.pairing import Pairing
 from dgrn.runtime.job import Job
-from dgrn.runtime.progress import LEADING
 from dgrn.transport import direct
 from dgrn.transport.plan import Plan, marginals
 from dgrn.transport.problem import Problem

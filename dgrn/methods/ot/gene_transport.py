@@ -8,10 +8,11 @@ import numpy as np
 
 from dgrn.device import get_device
 from dgrn.errors import RunError
+from dgrn.methods.leading import LEADING, Leading
 from dgrn.runtime.cost_store import WRITERS, ZarrCost, missing_chunks
-from dgrn.runtime.folder import Arrays
 from dgrn.runtime.job import Job
-from dgrn.runtime.progress import LEADING, Progress
+from dgrn.runtime.progress import Curve, Progress
+from dgrn.runtime.stored import Arrays
 from dgrn.transport import sinkhorn
 from dgrn.transport.plan import Plan
 from dgrn.transport.problem import Problem
@@ -19,6 +20,9 @@ from dgrn.transport.ranks import rank_genes
 from dgrn.transport.sinkhorn import State
 from dgrn.transport.tiles import Gibbs, Tiles, chunk_rows, finish_store, tile_rows
 from dgrn.transport.top import final_tiles, top_entries
+
+COST = "cost.zarr"
+ERROR = "Sinkhorn's error"
 
 
 def _to_arrays(state: State) -> Arrays:
@@ -41,7 +45,7 @@ def _expected_passes(state: State) -> int:
     return len(changes) + max(1, math.ceil(math.log(sinkhorn.TOLERANCE / changes[-1], rate)))
 
 
-def _show_leading(job: Job, tiles: Tiles, state: State) -> None:
+def _show_leading(job: Job, genes: np.ndarray, tiles: Tiles, state: State) -> None:
     """Put the best edges under the present scalings on the dashboard."""
     if final_tiles(state)[0].version != state.gibbs.version:
         return  # ranking would rebuild the tiles that the iteration is using
@@ -51,15 +55,15 @@ def _show_leading(job: Job, tiles: Tiles, state: State) -> None:
     plan = Plan(*before, *after, state.log_u[rows], state.log_v[columns], state.gibbs.sharpness)
     score, r = plan.entries(np.arange(len(rows)), np.arange(len(rows)))
     edges = {"regulator": problem.regulators[rows], "target": columns, "score": score, "sign": np.sign(r).astype(int)}
-    job.board.lead(edges, replace=True)
+    Leading(job.board, genes).offer(edges)
 
 
-def transport_genes(job: Job, problem: Problem, *, store_cost: bool) -> tuple[Tiles, State]:
+def transport_genes(job: Job, problem: Problem, genes: np.ndarray, *, store_cost: bool) -> tuple[Tiles, State]:
     """Solve the problem. Its tiles stay on the workers for as long as the job spreads work over them."""
     store = None
     if job.path and store_cost:
         layout = problem.shape, chunk_rows(problem.shape)
-        store = ZarrCost(job.path / "cost.zarr", *layout, WRITERS[job.device], job.identity)
+        store = ZarrCost(job.path / COST, *layout, WRITERS[job.device], job.identity)
         store.create()
     rows = tile_rows(problem.shape, job.device, job.pool.slots)
     tiles = Tiles(problem, job.device, rows=rows, room=job.room, store=store)
@@ -68,17 +72,17 @@ def transport_genes(job: Job, problem: Problem, *, store_cost: bool) -> tuple[Ti
     saved = job.load("sinkhorn")
     resume = _from_arrays(saved) if saved else None
     progress = Progress(job.board, "sinkhorn", "passes", 1, len(resume.changes) if resume else 0)
-    job.board.errors = resume.changes if resume else []
+    job.board.curve = Curve(ERROR, resume.changes if resume else [])
     next_look = 0.0
 
     def after_pass(state: State) -> None:
         nonlocal next_look
         job.save("sinkhorn", _to_arrays(state))
-        job.board.errors = state.changes
+        job.board.curve = Curve(ERROR, state.changes)
         progress.advance(total=_expected_passes(state), detail=f"error {state.changes[-1]:.1e}")
         # A look costs a pass, so it is taken only while the page is open, and in a fifth of the time at most.
         if job.board.watched and not state.converged and (start := time.monotonic()) > next_look:
-            _show_leading(job, tiles, state)
+            _show_leading(job, genes, tiles, state)
             next_look = start + 5 * (time.monotonic() - start)
 
     with job.stage("sinkhorn"):

@@ -11,6 +11,7 @@ from dgrn.data.filters import constant_rows
 from dgrn.data.limits import MIN_GENES
 from dgrn.data.names import few, plural
 from dgrn.errors import InputError
+from dgrn.methods.ot.options import OtOptions
 from dgrn.runtime.job import Job
 from dgrn.transport.align import Aligner, Alignment, align
 
@@ -23,23 +24,23 @@ class Pairing(NamedTuple):
     alignment: Alignment | None  # None if the samples came paired
 
 
-def aligner_of(parameters: dict[str, Any]) -> Aligner:
-    return Aligner(*(parameters[name] for name in ("align", "budget", "components", "align_reg")))
+def aligner_of(options: OtOptions) -> Aligner:
+    return Aligner(options.align, options.budget, options.components, options.align_reg)
 
 
-def pair_samples(job: Job, data: Conditions, parameters: dict[str, Any]) -> Pairing:
+def pair_samples(job: Job, data: Conditions, options: OtOptions) -> Pairing:
     """Take the pairs as they are named, or align the samples by partial optimal transport."""
     if data.paired:
         table = pd.DataFrame({"before": data.before_samples, "after": data.after_samples, "confidence": 1.0})
         return Pairing(data, data.before, data.after, table, None)
 
-    aligner = aligner_of(parameters)
+    aligner = aligner_of(options)
     with job.stage("align"):
         if saved := job.load("align"):
             fields: dict[str, Any] = {name: array if array.ndim else array.item() for name, array in saved.items()}
             found = Alignment(**fields, aligner=aligner)
         else:
-            found = align(data.before, data.after, **vars(aligner), seed=parameters["seed"])
+            found = align(data.before, data.after, **vars(aligner), seed=options.seed)
             job.save("align", {name: np.asarray(value) for name, value in found._asdict().items() if name != "aligner"})
     _report(job, found)
     before, after = data.before.take(found.before, axis=1), data.after.take(found.after, axis=1)

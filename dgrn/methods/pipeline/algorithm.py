@@ -1,23 +1,22 @@
 """Double OT, then the ODE search with its result as the prior, merged into one table of edges."""
 
-from contextlib import ExitStack, closing
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dgrn._version import __version__
-from dgrn.data.options.series import SeriesOptions
 from dgrn.errors import InputError
-from dgrn.io import load_time_courses
-from dgrn.methods import checks
-from dgrn.methods.ode.algorithm import ode_search
-from dgrn.methods.ot.algorithm import double_ot
+from dgrn.methods.ode import algorithm as ode
+from dgrn.methods.ot import algorithm as ot
 from dgrn.methods.pipeline.file import read_pipeline_file
-from dgrn.network import Network
-from dgrn.runtime.folder import FORMAT_VERSION, RunFolder
-from dgrn.runtime.options import RunOptions
+from dgrn.methods.pipeline.options import PipelineOptions
+from dgrn.methods.pipeline.result import PipelineNetwork
+from dgrn.methods.runs import network_of
+from dgrn.options import shows
+from dgrn.runtime.folder import Claim, Replace, RunFolder, refuse_foreign
+from dgrn.runtime.runner import Runner, Work, new_record, running
+from dgrn.runtime.stored import Stored
 
 ENDS = ["regulator", "target"]
 # Of Double OT and of the search, which has seen both kinds of data. With equal shares, two conditions that have
@@ -25,44 +24,63 @@ ENDS = ["regulator", "target"]
 SHARES = [1 / 3, 2 / 3]
 
 
-def run_pipeline(config: str | Path, **options: Any) -> Network:
-    """Run the TOML file. ``options`` are the fields of ``RunOptions``, and override the file's.
+@shows(PipelineOptions)
+def run_pipeline(config: Any, **given: Any) -> PipelineNetwork:
+    """Run Double OT and then the ODE search, as a TOML file says. Keywords override the file's.
 
     Each stage is a whole run of its own, in the folders ``ot`` and ``ode`` inside ``out``, and resumes as one.
     """
     file = read_pipeline_file(config)
-    options = file.where | options
-    where, top = RunOptions(**options), checks.edge_limit(file.top)
-    if where.folder is None and where.cluster is not None and not where.dry_run:
+    options = PipelineOptions.of(file.where | given, config)
+    if options.folder is None and options.cluster is not None and not options.dry_run:
         raise InputError(f'Name the run folder: put out = "run" at the top of {config}, or give --out.')
-    # Find a fault in the time courses now, not after Double OT.
-    reading = (*SeriesOptions.names(), "series", "regulators", "targets")
-    load_time_courses(**{name: value for name, value in file.ode.items() if name in reading})
+    transport, courses = ot.prepare(file.ot), ode.read(file.ode)
+    works = transport, ode.prepare(courses, file.ode)
 
-    def stage(name: str) -> dict[str, Any]:
-        report = where.report_path and where.report_path.with_stem(f"{where.report_path.stem}-{name}")
-        return options | {"out": where.folder and where.folder / name, "performance_report": report}
+    with running(options, PipelineNetwork.title) as runner:
+        if options.dry_run:
+            return _forecast(*(runner.run(work, None, Replace.NONE) for work in works))
+        # The stages refuse changed parameters and data themselves, so this record holds none to compare.
+        info = new_record("pipeline", {}) | {"device": None}
+        folder = _begin(runner, works, info)
 
-    # The stages refuse changed parameters and data themselves, so this record holds none to compare.
-    info: dict[str, Any] = {"format_version": FORMAT_VERSION, "status": "running", "method": "pipeline"}
-    info |= {"parameters": {}, "inputs": {}, "versions": {"dgrn": __version__}, "device": None}
-    if where.dry_run:
-        stages = double_ot(**file.ot, **stage("ot")), ode_search(**file.ode, **stage("ode"))
-        text = " Then the ODE search: ".join(each.info["forecast"]["text"] for each in stages)
-        return Network(stages[0].edges, info | {"status": "dry run", "forecast": {"text": text}, "notes": []})
+        def run(work: Work) -> Stored:
+            # What an earlier attempt at this --overwrite finished is kept.
+            replace = Replace.DIFFERENT if options.overwrite else Replace.NONE
+            return runner.run(work, folder.path / work.method if folder else None, replace)
 
-    with ExitStack() as stack:
-        folder = None
-        if where.folder:
-            folder = stack.enter_context(closing(RunFolder(where.folder, info, overwrite=where.overwrite)))
-            if not folder.complete:
-                folder.begin(info)
-        ot = double_ot(**file.ot, **stage("ot"))
-        ode = ode_search(**file.ode, prior=ot, **stage("ode"))
-        network = _merged(ot, ode, top, info)
+        first = run(transport)
+        second = run(ode.prepare(courses, replace(file.ode, prior=network_of(first))))
+        merged = _merged(first, second, file.top, info)
         if folder:
-            folder.finish(network)
+            folder.finish(merged)
+        network: Any = network_of(merged)
+        runner.board.end(network.closing_lines())
         return network
+
+
+def _begin(runner: Runner, works: tuple[Work, ...], info: dict[str, Any]) -> RunFolder | None:
+    """Nothing is removed until both stages have their folders, fit the machine, and have a worker."""
+    path, folder = runner.options.folder, None
+    if path:
+        tables = tuple({table for work in works for table in work.claim.tables})
+        reads = (*runner.options.paths(), *(read for work in works for read in work.claim.reads))
+        folder = runner.hold(path, info, Claim(tables, (), tuple(w.method for w in works), reads), runner.replace)
+        for work in works:
+            refuse_foreign(path / work.method, work.claim)
+    if not (folder and folder.complete):
+        for work in works:
+            runner.admit(work)
+        if folder and folder.earlier is None:
+            runner.start()
+            folder.begin(info)
+    return folder
+
+
+def _forecast(first: Stored, second: Stored) -> Any:
+    text = " Then the ODE search: ".join(stage.info["forecast"]["text"] for stage in (first, second))
+    info = new_record("pipeline", {}) | {"status": "dry run", "forecast": {"text": text}, "notes": []}
+    return network_of(Stored(info, {}, {"genes": np.union1d(first.arrays["genes"], second.arrays["genes"])}))
 
 
 def merge_edges(ot: pd.DataFrame, ode: pd.DataFrame, genes: int) -> pd.DataFrame:
@@ -74,6 +92,7 @@ def merge_edges(ot: pd.DataFrame, ode: pd.DataFrame, genes: int) -> pd.DataFrame
     sides = []
     for name, edges in (("ot", ot), ("ode", ode)):
         side = edges.rename(columns=lambda column, name=name: column if column in ENDS else f"{name}_{column}")
+        side = side.astype(dict.fromkeys(side.select_dtypes(bool), float))  # which can be empty
         sides.append(side.assign(**{f"{name}_rank": edges["score"].rank(method="max", ascending=False)}))
     both = pd.merge(*sides, on=ENDS, how="outer")
     shares = (genes / (genes + both[["ot_rank", "ode_rank"]] - 1)).fillna(0) * SHARES
@@ -83,19 +102,20 @@ def merge_edges(ot: pd.DataFrame, ode: pd.DataFrame, genes: int) -> pd.DataFrame
     return both.sort_values(["score", *ENDS], ascending=[False, True, True], ignore_index=True)
 
 
-def _merged(ot: Network, ode: Network, top: int | None, info: dict[str, Any]) -> Network:
+def _merged(first: Stored, second: Stored, top: int | None, info: dict[str, Any]) -> Stored:
+    stages = {stage.info["method"]: stage for stage in (first, second)}
+    ot, ode = network_of(first), network_of(second)
     genes = np.union1d(ot.genes, ode.genes)
     roles = {"regulators": (ot.regulators, ode.regulators), "targets": (ot.searched, ode.searched)}
     arrays = {"genes": genes} | {role: np.searchsorted(genes, np.union1d(*names)) for role, names in roles.items()}
-    tables = ot.tables | ode.tables
+    tables = ode.tables | ot.tables  # where both name drivers, those of the two conditions stand here
     tables["left_out"] = pd.concat([ot.tables["left_out"], ode.tables["left_out"]], ignore_index=True)
+    tables["edges"] = merge_edges(ot.edges, ode.edges, len(genes)).iloc[:top]
 
-    stages = {"ot": ot.info, "ode": ode.info}
-    info = info | {"status": "complete", "stages": stages, "notes": ot.info["notes"] + ode.info["notes"]}
+    records = {name: stage.info for name, stage in stages.items()}
+    info = info | {"status": "complete", "stages": records, "notes": ot.info["notes"] + ode.info["notes"]}
     info |= {name: ode.info[name] for name in ("seed", "versions", "device", "workers")}
-    info["parameters"] = {"top": top} | {name: stage["parameters"] for name, stage in stages.items()}
-    info["seconds"] = {name: stage["seconds"]["total"] for name, stage in stages.items()}
+    info["parameters"] = {"top": top} | {name: record["parameters"] for name, record in records.items()}
+    info["seconds"] = {name: record["seconds"]["total"] for name, record in records.items()}
     info["seconds"]["total"] = round(sum(info["seconds"].values()), 4)
-    return Network(
-        merge_edges(ot.edges, ode.edges, len(genes)).iloc[:top], info, tables, arrays, {"ot": ot, "ode": ode}
-    )
+    return Stored(info, tables, arrays, stages)

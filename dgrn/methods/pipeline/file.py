@@ -1,39 +1,33 @@
 """The pipeline's TOML file. Keys are named as the flags are, and paths are relative to the file."""
 
-import difflib
-import inspect
 import tomllib
-from collections.abc import Callable, Collection
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dgrn.data.options.conditions import ConditionOptions
-from dgrn.data.options.series import SeriesOptions
 from dgrn.errors import InputError
-from dgrn.methods.ode.algorithm import ode_search
-from dgrn.methods.ot.algorithm import double_ot
+from dgrn.methods.ode.options import PAPER, OdeOptions
+from dgrn.methods.options import MethodOptions
+from dgrn.methods.ot.options import OtOptions
+from dgrn.options import Option, Options, Switch
+from dgrn.options.kinds import Unfit
+from dgrn.options.records import closest
+from dgrn.runtime.options import RunOptions
 
 _BOTH_STAGES = ("top", "seed", "regulators")
 _WHERE = ("out", "device", "workers", "memory")
-_NOT_IN_A_STAGE = {*_WHERE, "client", "options", "prior", "search", "threshold", "combine"}
-_FLAGS_ONLY = ("cluster", "scheduler", "overwrite", "dry_run")
-
-_PATHS = {"out", "before", "after", "series", "regulators", "targets", "sample_sheet"}
-_SWITCHES = {"paired", "unpaired", "direct", "equal_mass", "store_cost", "samples_in_rows"}
-_TEXTS = {"device", "align", "layer", "worksheet", "gene_column", "decimal", "sum_by", "condition", "subject"}
-_TEXTS |= {"time", "experiment", "ignore_columns", "compare", *_PATHS}
-_MAY_BE_LISTS = {"series", "regulators", "targets", "ignore_columns", "compare"}
+_DECIDED = ("prior", "search")  # in [ode], by the pipeline
 
 
 class PipelineFile(NamedTuple):
-    top: Any  # edges in the merged table
-    ot: dict[str, Any]  # keywords of double_ot
-    ode: dict[str, Any]  # keywords of ode_search
+    top: int | None  # edges in the merged table
+    ot: OtOptions
+    ode: OdeOptions
     where: dict[str, Any]  # fields of RunOptions
 
 
 def read_pipeline_file(path: str | Path) -> PipelineFile:
-    """Read the file, and refuse any key that it should not have."""
+    """Read the file, and refuse any key or value that it should not have."""
     path = Path(path).expanduser()
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -46,58 +40,46 @@ def read_pipeline_file(path: str | Path) -> PipelineFile:
         if not isinstance(table, dict) or needed not in table:
             raise InputError(f'{path} needs a section [{name}] with a line such as {needed} = "{needed}.tsv".')
 
-    general = _section(document, (*_BOTH_STAGES, *_WHERE), path, "at the top")
-    both = {name: general.pop(name) for name in _BOTH_STAGES if name in general}
-    ot = _section(stages["ot"], _keys(double_ot, ConditionOptions.names()) | {"unpaired"}, path, "in [ot]")
-    ode = _section(stages["ode"], _keys(ode_search, SeriesOptions.names()), path, "in [ode]")
-    if "unpaired" in ot:
-        paired = not ot.pop("unpaired")
-        if ot.setdefault("paired", paired) != paired:
-            raise InputError(f"{path}: paired and unpaired contradict each other. Give one of them.")
-    return PipelineFile(both.get("top", 100_000), both | ot, both | ode, general)
+    try:
+        where = _section(
+            document, {name: OtOptions.declared()[name] for name in _BOTH_STAGES + _WHERE}, path, "at the top"
+        )
+        both = {name: where.pop(name) for name in _BOTH_STAGES if name in where}
+        guided = {name: each for name, each in _own(OdeOptions).items() if name not in _DECIDED and each.only != PAPER}
+        ot = OtOptions.of(both | _section(stages["ot"], _own(OtOptions), path, "in [ot]"))
+        ode = OdeOptions.of(both | _section(stages["ode"], guided, path, "in [ode]"))
+        return PipelineFile(MethodOptions.of({"top": both["top"]} if "top" in both else {}).top, ot, ode, where)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
-def _keys(function: Callable[..., Any], reading: list[str]) -> set[str]:
-    return {*inspect.signature(function).parameters, *reading} - _NOT_IN_A_STAGE
+def _own(record: type[Options]) -> dict[str, Option]:
+    return {name: each for name, each in record.declared().items() if name not in RunOptions.declared()}
 
 
-def _section(table: Any, known: Collection[str], path: Path, place: str) -> dict[str, Any]:
+def _section(table: Any, known: Mapping[str, Option], path: Path, place: str) -> dict[str, Any]:
+    opposites = {each.kind.opposite: each for each in known.values() if isinstance(each.kind, Switch)}
     keywords: dict[str, Any] = {}
-    for key, value in table.items():
-        name = key.replace("-", "_")
-        if name not in known:
-            raise InputError(f"{path}: there is no key {key!r} {place}. {_advice(name, known)}")
-        if name in keywords:
-            raise InputError(f"{path}: {key} is given twice {place}.")
-        if expected := _mistyped(name, value):
-            raise InputError(f"{path}: {key} must be {expected}, not {value!r}.")
-        if name == "series" and isinstance(value, list):
-            value = [path.parent / Path(each).expanduser() for each in value]
-        elif name in _PATHS and isinstance(value, str):
-            value = path.parent / Path(value).expanduser()
-        keywords[name] = value
+    names = [key.replace("-", "_") for key in table]
+    for name, (key, value) in zip(names, table.items(), strict=True):
+        if not name or (declared := known.get(name, opposites.get(name))) is None:
+            raise InputError(f"there is no key {key!r} {place}. {_advice(name, known)}")
+        if names.count(name) > 1:
+            raise InputError(f"{key} is given twice {place}.")
+        try:
+            meant = declared.kind.written(value, path.parent) if name in known else not declared.kind.check(value)
+        except Unfit as unfit:
+            raise declared.refusal(unfit, value) from None
+        if keywords.setdefault(declared.name, meant) is not meant:
+            raise InputError(f"the two keys for {declared.name} contradict each other. Give one of them.")
     return keywords
 
 
-def _mistyped(name: str, value: Any) -> str | None:
-    """What the value should have been. The methods check their numbers themselves."""
-    if name in _SWITCHES and not isinstance(value, bool):
-        return "true or false"
-    if name == "workers" and type(value) is not int:
-        return "a whole number"
-    parts = value if name in _MAY_BE_LISTS and isinstance(value, list) else [value]
-    if name in (*_TEXTS, "memory") and not all(isinstance(part, str) for part in parts):
-        return "text in quotes" + ", or a list of such" * (name in _MAY_BE_LISTS)
-    return None
-
-
-def _advice(name: str, known: Collection[str]) -> str:
-    if name in _FLAGS_ONLY:
-        return f"Give it on the command line, as --{name.replace('_', '-')}."
+def _advice(name: str, known: Mapping[str, Option]) -> str:
     if name in _WHERE:
         return "It belongs at the top, above [ot] and [ode]."
-    if name in ("prior", "search"):
+    if name in RunOptions.declared():
+        return f"Give it on the command line, as {RunOptions.declared()[name].flag}."
+    if name in _DECIDED and "series" in known:
         return "The pipeline always runs the guided search, with Double OT as its prior."
-    spelt = sorted(key.replace("_", "-") for key in known)
-    close = difflib.get_close_matches(name, spelt, 1, cutoff=0.7)
-    return f"Did you mean {close[0]!r}?" if close else f"Those there: {', '.join(spelt)}."
+    return closest(name, [key.replace("_", "-") for key in known])

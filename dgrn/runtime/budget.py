@@ -6,8 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from dgrn.errors import InputError
 from dgrn.runtime import resources
 from dgrn.runtime.options import RunOptions
@@ -39,14 +37,13 @@ class Need(NamedTuple):
 class Demand(NamedTuple):
     """What a method needs on a given device."""
 
-    genes: np.ndarray  # names
     inputs: int  # bytes of data
     needs: list[Need]
     disk: float
     seconds: Callable[["Budget"], dict[str, float]]  # for each stage; may rehearse the work for a second or two
     tiles: int = 0
     tile_bytes: int = 0
-    disk_remedy: str = "Lower --top"
+    disk_remedy: str = "Free some space"
 
 
 class Capacity(NamedTuple):
@@ -142,7 +139,7 @@ def _fit(demand: Demand, capacity: Capacity, client_limit: float) -> Budget | st
 def _check_disk(demand: Demand, folder: Path) -> None:
     free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
     if demand.disk > free:  # what an earlier attempt stored is reused or replaced
-        free += sum(path.stat().st_size for path in folder.glob("cost.zarr/c/*/0"))
+        free += sum(path.stat().st_size for path in folder.glob("*.zarr/c/*/0"))
     if demand.disk > free:
         raise InputError(
             f"The run needs {size(demand.disk)} of disk, and {folder} has {size(free)}. "

@@ -1,0 +1,10 @@
+"""The methods' readers, with keywords."""
+
+from dgrn.data.options.conditions import ConditionOptions
+from dgrn.data.options.series import SeriesOptions
+from dgrn.io.time_courses import read_time_courses
+from dgrn.io.two_conditions import read_conditions
+from dgrn.options import takes
+
+load_conditions = takes(ConditionOptions)(read_conditions)
+load_time_courses = takes(SeriesOptions)(read_time_courses)
