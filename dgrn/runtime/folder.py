@@ -100,9 +100,9 @@ class RunFolder:
             return None
         try:
             earlier = read_info(self.path)
-        except InputError:
+        except InputError as error:
             if self._replace is Replace.NONE:
-                raise
+                raise InputError(f"{error} --overwrite replaces the run there.") from error
             return None
         if earlier["status"] == "removing" or (earlier["status"] == "complete" and self._replace is Replace.ANY):
             return None
@@ -170,6 +170,7 @@ class RunFolder:
             raise RunError(f"dgrn did not write {self.path / others[0]}. Move it; the same command resumes the run.")
         write_info(self.path, info | {"status": "running", "tables": list(stored.tables)})  # should this be cut off
         save_arrays(self.path / owned.ARRAYS, stored.arrays)
+        owned.copy_claims(self.path, info | {"tables": list(stored.tables)})
         sync(self.path / owned.ARRAYS)
         info["tables"] = {}
         for name, table in stored.tables.items():

@@ -1,14 +1,16 @@
 """Which files of a run folder dgrn wrote. It removes and replaces no others."""
 
+import json
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 from dgrn.errors import InputError
 from dgrn.io.output import is_report
-from dgrn.runtime.stored import FORMAT_VERSION, read_info, stage_names, write_info
+from dgrn.runtime.stored import DAMAGE, FORMAT_VERSION, read_info, stage_names, write_info
 
 ARRAYS, CHECKPOINTS, REPORT = "arrays.npz", "checkpoints", "report.html"
 
@@ -20,12 +22,19 @@ def claims(info: dict[str, Any]) -> dict[str, list[str]]:
     return {"tables": list(info.get("tables", ())), "stores": list(stores), "stages": stage_names(info)}
 
 
+def copy_claims(folder: Path, info: dict[str, Any]) -> None:
+    """Keep them as the comment of the arrays' zip file too, so that a run whose record is damaged can be replaced."""
+    with ZipFile(folder / ARRAYS, "a") as arrays:
+        arrays.comment = json.dumps(claims(info)).encode()
+
+
 def claimed_in(folder: Path) -> dict[str, list[str]]:
-    """A folder without a readable record has no file that is known to be dgrn's."""
-    try:
+    """Without a record or its copy, no file is known to be dgrn's."""
+    with suppress(InputError):
         return claims(read_info(folder))
-    except InputError:
-        return claims({})
+    with suppress(*DAMAGE), ZipFile(folder / ARRAYS) as arrays:
+        return claims(json.loads(arrays.comment))
+    return claims({})
 
 
 def files_of(tables: Iterable[str], stores: Iterable[str]) -> set[str]:
