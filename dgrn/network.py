@@ -151,14 +151,25 @@ class Network:
         raise InputError("Only an ODE search has the kinetic models that a prediction needs.")
 
     def subnetwork(self, genes: Genes, top: int | None = None) -> pd.DataFrame:
-        """The edges that touch any of these genes, among the ``top`` best."""
+        """The edges that touch any of these genes.
+
+        Parameters
+        ----------
+        genes
+            a name, or several
+        top
+            look only among so many best edges; else among all
+        """
         names, edges = self.genes[positions(genes, self.genes, "genes")], self.edges.iloc[:top]
         return edges[edges["regulator"].isin(names) | edges["target"].isin(names)]
 
     def hubs(self, top: int | None = None) -> pd.DataFrame:
-        """Each gene's numbers of targets and regulators among the ``top`` best edges, most targets first.
+        """Each gene's numbers of targets and regulators among the best edges, most targets first.
 
-        The default is two edges for each searched target: among many more, every gene has many.
+        Parameters
+        ----------
+        top
+            how many edges count; else two for each searched target, since among many more every gene has many
         """
         edges = self.edges.iloc[: top or 2 * len(self.searched)]
         edges = edges[edges["score"] > 0]
@@ -169,7 +180,13 @@ class Network:
         return table.sort_values(["targets", "regulators", "gene"], ascending=[False, False, True], ignore_index=True)
 
     def to_networkx(self, top: int | None = None) -> Any:
-        """The ``top`` best edges as a ``networkx.DiGraph``; the other columns become edge attributes."""
+        """The edges as a ``networkx.DiGraph``; the other columns become edge attributes.
+
+        Parameters
+        ----------
+        top
+            take only so many best edges; else all
+        """
         import networkx
 
         return networkx.from_pandas_edgelist(self.edges.iloc[:top], "regulator", "target", True, networkx.DiGraph)

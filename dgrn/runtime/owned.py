@@ -23,17 +23,18 @@ def claims(info: dict[str, Any]) -> dict[str, list[str]]:
 
 
 def copy_claims(folder: Path, info: dict[str, Any]) -> None:
-    """Keep them as the comment of the arrays' zip file too, so that a run whose record is damaged can be replaced."""
+    """Keep them as a comment in the arrays' zip file too, so that a run whose record is damaged can be replaced."""
     with ZipFile(folder / ARRAYS, "a") as arrays:
-        arrays.comment = json.dumps(claims(info)).encode()
+        arrays.infolist()[0].comment = json.dumps(claims(info)).encode()
+        arrays.comment = b""  # which has the directory written again
 
 
 def claimed_in(folder: Path) -> dict[str, list[str]]:
     """Without a record or its copy, no file is known to be dgrn's."""
     with suppress(InputError):
         return claims(read_info(folder))
-    with suppress(*DAMAGE), ZipFile(folder / ARRAYS) as arrays:
-        return claims(json.loads(arrays.comment))
+    with suppress(*DAMAGE, IndexError), ZipFile(folder / ARRAYS) as arrays:
+        return claims(json.loads(arrays.infolist()[0].comment))
     return claims({})
 
 
