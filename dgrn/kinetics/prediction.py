@@ -1,0 +1,176 @@
+"""Knock-downs in whole networks drawn from the ensemble, each with one model for every gene.
+
+A model is trusted for how a gene changes, not for its level: each network is set to rest at a measured state, so a gene
+that a knock-down does not reach stays exactly where it was. A *node* is one gene of one drawn network.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dgrn.kinetics.rate_law import transcription
+
+SETTLED = 1e-5  # of a gene's range: a smaller step is no change
+# Full steps settle a cascade at once and half steps a loop. What still moves then is a rhythm, and is averaged.
+FULL_STEPS, HALF_STEPS, AVERAGED_STEPS = 12, 60, 60
+STEPS_A_GAP = 8  # between two typical time points of the data
+MOST_STEPS = 20_000
+
+
+class Models(NamedTuple):
+    """Every kept model of every gene, sorted by gene, in the data's units."""
+
+    gene: np.ndarray  # (models,)
+    weight: np.ndarray  # what a gene's weights lack of 1 is the chance that nothing measured drives it
+    ceiling: np.ndarray  # r0 / d
+    decay: np.ndarray
+    basal: np.ndarray
+    stimuli: np.ndarray  # (models, experiments)
+    terms: Any  # sparse rows, (models, genes): 1 / K, negative for an inhibitor
+    hill: float
+    delay: float
+
+    def steady(self, rows: Any, activation: np.ndarray, inhibition: np.ndarray, stimulus: Any) -> np.ndarray:
+        """The level at which each of these models would come to rest."""
+        drives = np.maximum(activation, 0), np.maximum(inhibition, 0)
+        return self.ceiling[rows] * transcription(*drives, self.basal[rows], stimulus, self.hill)
+
+
+class State(NamedTuple):
+    """Where a knock-down starts."""
+
+    levels: np.ndarray  # (genes,)
+    inputs: np.ndarray  # (genes,): what its targets see of each gene, which is its level or its activity
+    experiment: int  # whose stimuli are on; -1 for none
+
+    def stimuli(self, models: Models) -> np.ndarray:
+        return models.stimuli[:, self.experiment] if self.experiment >= 0 else np.zeros(len(models.gene))
+
+
+class Networks(NamedTuple):
+    """Drawn networks side by side, as one graph of draws x genes nodes."""
+
+    models: Models
+    genes: int
+    chosen: np.ndarray  # (nodes,): its model, or -1
+    levels: np.ndarray  # (nodes,)
+    stimulus: np.ndarray  # (nodes,)
+    terms: Any  # sparse rows, (nodes, nodes): target by regulator
+    children: Any  # its transpose
+
+
+def _signed(terms: Any) -> tuple[Any, Any]:
+    return terms.maximum(0), (-terms).maximum(0)
+
+
+def unrest(models: Models, state: State) -> np.ndarray:
+    """How far the ensemble would move each gene from this state, (genes,)."""
+    activators, inhibitors = _signed(models.terms)
+    steady = models.steady(slice(None), activators @ state.inputs, inhibitors @ state.inputs, state.stimuli(models))
+    return np.bincount(models.gene, models.weight * np.abs(steady - state.levels[models.gene]), len(state.levels))
+
+
+def draw_networks(models: Models, states: list[State], draws: int, rng: np.random.Generator) -> Networks:
+    """Each model is in its weight's share of the networks, and the states take turns."""
+    from scipy import sparse
+
+    genes = len(states[0].levels)
+    ends = np.cumsum(models.weight)
+    starts = np.append(0, ends)[np.searchsorted(models.gene, np.arange(genes))]
+    places = rng.permuted(np.tile((np.arange(draws) + 0.5)[:, None] / draws, genes), axis=0)
+    chosen = np.searchsorted(ends, starts + places)
+    chosen = np.where(np.append(models.gene, -1)[chosen] == np.arange(genes), chosen, -1)
+    padded = sparse.vstack([models.terms, sparse.csr_array((1, genes))], format="csr")
+    turns = [states[draw % len(states)] for draw in range(draws)]
+    blocks = []
+    for own, state in zip(chosen, turns, strict=True):
+        block = padded[own]
+        # An activity follows its gene's mRNA in proportion.
+        seen = np.divide(state.inputs, state.levels, out=np.ones(genes), where=state.levels > 0)
+        block.data = block.data * seen[block.indices]
+        blocks.append(block)
+    terms = sparse.block_diag(blocks, format="csr")
+    levels = np.concatenate([state.levels for state in turns])
+    stimulus = np.concatenate([np.append(s.stimuli(models), 0)[own] for own, s in zip(chosen, turns, strict=True)])
+    return Networks(models, genes, chosen.ravel(), levels, stimulus, terms, terms.T.tocsr())
+
+
+class _Responders:
+    """Some nodes, and the change of level towards which each is drawn by changes in the `moving` nodes."""
+
+    def __init__(self, networks: Networks, nodes: np.ndarray, moving: np.ndarray) -> None:
+        self.models, self.rows, self.stimulus = networks.models, networks.chosen[nodes], networks.stimulus[nodes]
+        terms = networks.terms[nodes]
+        self.activation, self.inhibition = (each @ networks.levels for each in _signed(terms))
+        self.activators, self.inhibitors = _signed(terms[:, moving])
+        self.rest = self.models.steady(self.rows, self.activation, self.inhibition, self.stimulus)
+        # A gene cannot lose more than it has, where its model puts it higher than it was measured.
+        levels = networks.levels[nodes]
+        self.losable = np.divide(levels, self.rest, out=np.ones(len(nodes)), where=self.rest > levels)
+
+    def __call__(self, changes: np.ndarray) -> np.ndarray:
+        drives = self.activation + self.activators @ changes, self.inhibition + self.inhibitors @ changes
+        change = self.models.steady(self.rows, *drives, self.stimulus) - self.rest
+        return np.where(change < 0, change * self.losable, change)
+
+
+def _reach(networks: Networks, knocked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The knocked-down nodes, and all others downstream of them."""
+    held = (np.arange(0, len(networks.levels), networks.genes)[:, None] + knocked).ravel()
+    reached, front = np.zeros(len(networks.levels), bool), held
+    while len(front):
+        reached[front] = True
+        children = networks.children[front].indices
+        front = np.unique(children[~reached[children]])
+    reached[held] = False
+    return held, np.flatnonzero(reached)
+
+
+def _by_draw(networks: Networks, nodes: np.ndarray, changes: np.ndarray) -> np.ndarray:
+    result = np.zeros(len(networks.levels))
+    result[nodes] = changes
+    return result.reshape(-1, networks.genes)
+
+
+def steady_change(networks: Networks, knocked: np.ndarray, share: float) -> np.ndarray:
+    """Each gene's change once all has settled, with the `knocked` genes held at `share`: (draws, genes)."""
+    held, reached = _reach(networks, knocked)
+    regulates = np.diff(networks.children.indptr)[reached] > 0
+    core, leaves = reached[regulates], reached[~regulates]
+    moving = np.concatenate([held, core])
+    changes = np.concatenate([(share - 1) * networks.levels[held], np.zeros(len(core))])
+    free, respond = changes[len(held) :], _Responders(networks, core, moving)
+    tolerance = SETTLED * np.maximum(networks.levels[core], respond.rest)
+    for rate in [1.0] * FULL_STEPS + [0.5] * HALF_STEPS + [1 / k for k in range(3, 3 + AVERAGED_STEPS)]:
+        step = respond(changes) - free
+        free += rate * step
+        if (np.abs(step) <= tolerance).all():
+            break
+    last = _Responders(networks, leaves, moving)(changes)
+    return _by_draw(networks, np.concatenate([moving, leaves]), np.concatenate([changes, last]))
+
+
+def changes_in_time(networks: Networks, knocked: np.ndarray, share: float, times: np.ndarray, gap: float) -> np.ndarray:
+    """The same at each of these increasing times after the knock-down, (times, draws, genes).
+
+    `gap` is the data's typical interval. A step is exact for a constant rate, and takes the rate at its middle.
+    """
+    held, reached = _reach(networks, knocked)
+    moving, delay = np.concatenate([held, reached]), networks.models.delay
+    respond = _Responders(networks, reached, moving)
+    step = max(gap / STEPS_A_GAP, times[-1] / MOST_STEPS)
+    lag = int(np.ceil(delay / step - 0.1))  # a whole number of steps, so that the knock-down arrives at the end of one
+    step = delay / lag if lag else step
+    done = -np.expm1(-networks.models.decay[respond.rows] * step)
+    now = np.concatenate([(share - 1) * networks.levels[held], np.zeros(len(reached))])
+    past, result, count = [now], [], 0  # the last lag + 1 states
+
+    def advanced(inputs: np.ndarray) -> np.ndarray:
+        return np.concatenate([now[: len(held)], now[len(held) :] * (1 - done) + respond(inputs) * done])
+
+    while len(result) < len(times):
+        after = now if count < lag else advanced((past[0] + (past[1] if lag else advanced(now))) / 2)
+        for time in times[len(result) : np.searchsorted(times, (count + 1) * step, side="right")]:
+            result.append(_by_draw(networks, moving, now + (after - now) * (time / step - count)))
+        past, now, count = [*past, after][-lag - 1 :], after, count + 1
+    return np.array(result)
