@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         plot_network,
         plot_pairs,
     )
+    from dgrn.report.prediction_plots import plot_prediction
     from dgrn.simulate.kinetics import simulate_kinetics
     from dgrn.simulate.samples import simulate_samples
 
@@ -41,6 +42,7 @@ _HOMES = {
     "plot_hubs": "report.plots",
     "plot_network": "report.plots",
     "plot_pairs": "report.plots",
+    "plot_prediction": "report.prediction_plots",
     "read_matrix": "io",
     "run_pipeline": "methods.pipeline.algorithm",
     "simulate_kinetics": "simulate.kinetics",
@@ -67,6 +69,7 @@ __all__ = [
     "plot_hubs",
     "plot_network",
     "plot_pairs",
+    "plot_prediction",
     "read_matrix",
     "run_pipeline",
     "simulate_kinetics",
