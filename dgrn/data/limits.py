@@ -4,6 +4,7 @@ from dgrn.errors import InputError
 
 MIN_GENES = 2
 MIN_SAMPLES = 6  # with fewer, more than 1% of unrelated gene pairs correlate perfectly by chance
+MIN_REPLICATES = 2  # samples of a condition, from which a prior can rank drivers
 MIN_TIMES = 3
 
 MAX_GENES = 1_000_000

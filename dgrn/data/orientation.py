@@ -6,12 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dgrn.data.named_times import says_time
 from dgrn.data.names import few
 from dgrn.data.study import Study
+from dgrn.data.times import plain_time
+from dgrn.data.vocabulary import SAMPLE_HEADER, TIME_HEADER, USUAL_COLUMNS
 from dgrn.errors import InputError
 
 _SAMPLE_WORDS = "sample|patient|subject|donor|cell|individual|barcode"
-_SAMPLE_CORNER = re.compile(rf"(?i)({_SAMPLE_WORDS})s?([ _.]?(id|name))?")
 _SAMPLE = re.compile(
     rf"(?i:{_SAMPLE_WORDS}|ind|s|normal|tumou?r|control|ctrl|case|before|after|rep)[ _.-]?\d+"
     r"|(GSM|[SED]R[RXS]|SAMN)\d+|(TCGA|GTEX)[-.].+|.*[ACGT]{12}.*"
@@ -19,7 +21,9 @@ _SAMPLE = re.compile(
 _GENE = re.compile(r"(?i:g|gene)[ _.-]?\d+|(ENS[A-Z]*[GT]|FBgn|WBGene|AT\dG|ILMN_|[NX][MR]_)\d+.*|.+_at")
 _SYMBOL = re.compile(r"[A-Z][A-Za-z0-9]{1,9}(-[A-Za-z0-9]{1,4})?")
 _FRACTION = re.compile(r"-?\d+[.,]\d+")
+_REPLICATE_SUFFIX = re.compile(r"(?i)(?<=.)([ _.-]*(r|rep|replicate)[ _.]?\d+|_\d\d?|[ _.-][a-f])$")
 _MANY_SHARED = 1_000
+_LOOKED_AT = 500  # names, which is enough to tell what most of them are
 
 
 def look(names: np.ndarray) -> int:
@@ -47,7 +51,7 @@ def check_orientation(tables: Sequence[Study]) -> None:
             )
         heads = look(table.samples)
         wide = columns > rows
-        labelled = bool(_SAMPLE_CORNER.fullmatch(table.corner))
+        labelled = bool(SAMPLE_HEADER.fullmatch(table.corner))
         if not (heads > 0 or wide or labelled):
             continue
         sides = look(table.genes)
@@ -63,3 +67,46 @@ def check_orientation(tables: Sequence[Study]) -> None:
                 f"columns ({few(table.samples, 3)}). If so, pass --samples-in-rows (samples_in_rows=True); "
                 "if the rows are genes, pass --no-samples-in-rows."
             )
+
+
+def mostly_times(names: np.ndarray) -> bool:
+    some = names[:: 1 + len(names) // _LOOKED_AT]
+    return 2 * sum(bool(plain_time(_REPLICATE_SUFFIX.sub("", name)) or says_time(name)) for name in some) > len(some)
+
+
+def _from_zero(names: np.ndarray) -> bool:
+    times = (plain_time(_REPLICATE_SUFFIX.sub("", name)) for name in names if "0" in name)
+    return any(time and not time.number for time in times)
+
+
+def _times_in_rows(table: Study, column: str | None) -> bool:
+    if table.oriented:
+        return False
+    described = () if table.gene_annotations is None else table.gene_annotations.columns
+    if any(name == column or re.fullmatch(USUAL_COLUMNS["time"], name, re.IGNORECASE) for name in described):
+        return True
+    if not mostly_times(table.genes):
+        return False
+    headed = table.corner == column or bool(TIME_HEADER.fullmatch(table.corner))
+    if not mostly_times(table.samples):
+        if headed:
+            return True
+        heads, from_zero = look(table.samples), _from_zero(table.genes)
+        # Rows that are numbered, and are many, are genes with numeric IDs.
+        likely = from_zero or says_time(table.genes[0]) or len(table.genes) <= len(table.samples)
+        return likely and (heads > 0 or (not table.corner and heads >= 0))
+    # Numbers on both sides: the genes are numbered.
+    if not headed:
+        return False
+    in_rows, in_columns = _from_zero(table.genes), _from_zero(table.samples)
+    if in_rows == in_columns:
+        raise InputError(
+            f"Both the rows and the columns of {table.label} are named by numbers. Pass --samples-in-rows if "
+            "the rows are times, or --no-samples-in-rows if they are genes."
+        )
+    return in_rows
+
+
+def orient_series(table: Study, column: str | None) -> Study:
+    """Turn a table whose rows are times, as in the DREAM layout. `column` is the one that --time names."""
+    return table.transposed() if _times_in_rows(table, column) else table

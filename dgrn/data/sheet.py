@@ -1,28 +1,16 @@
-"""Sample annotations: joining a sample sheet, and summing cells."""
+"""The table of samples: joining a sample sheet to a study, and taking the samples that --where names."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
-from dgrn.data import limits
-from dgrn.data.names import as_names, few, plural, positions, sort_names
-from dgrn.data.scale import stored_values, whole_numbers
-from dgrn.data.study import Stored, Study, dense
+from dgrn.data.design import Disagreement, labels
+from dgrn.data.names import as_names, few, flag, plural, positions
+from dgrn.data.study import Study
 from dgrn.errors import InputError
-
-USUAL_COLUMNS = {
-    "condition": "condition|group|treatment",
-    "subject": "(subject|patient|donor|individual)([ _.]?id)?",
-    "time": r"time([ _.]?points?)?([ _.]*(\(.*\)|\[.*\]|s|min|h|hr|hours|d|days))?",
-    "experiment": "experiment|series",
-    "replicate": "replicate",
-}
-_UNSET = ("", "NA", "N/A", "nan", "NaN", "#N/A")
 
 
 def _plain(name: str) -> str:
@@ -31,105 +19,97 @@ def _plain(name: str) -> str:
     return re.sub(r"\W", ".", re.sub(r"^X(?=\d)", "", name))
 
 
-def join_sheet(table: Study, sheet: pd.DataFrame) -> Study:
-    """Annotate the samples from the sheet, whose column of sample names is the one that matches most."""
-    best, best_key, best_count = None, None, 0
-    for spell in (str, _plain):
-        samples = as_names([spell(name) for name in table.samples])
-        for column in range(sheet.shape[1]):
-            key = sort_names(as_names([spell(name) for name in as_names(sheet.iloc[:, column])]))
-            at = positions(samples, key.names)
-            if (count := len(np.unique(at[at >= 0]))) > best_count:
-                best, best_key, best_count = at, key, count
-        if best_count == len(samples):
-            break
-    if best is None or best_key is None:
+def _accession(name: str) -> str:
+    """GEO starts the name of each sample's file with its accession."""
+    return re.sub(r"^(GSM\d+)[_.-].*", r"\1", name)
+
+
+def _key(study: Study, sheet: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The column that names most samples, and the samples as it spells them."""
+    best, most = None, 0
+    for spell in (None, _plain, _accession):
+        samples = as_names([spell(name) for name in study.samples]) if spell else study.samples
+        wanted = len(set(samples))
+        for _, column in sheet.items():
+            key = as_names([spell(name) for name in as_names(column)]) if spell else as_names(column)
+            if (count := len(set(samples[positions(samples, key) >= 0]))) > most:
+                best, most = (key, samples), count
+            if best and most == wanted and wanted == len(set(study.samples)):
+                return best
+    if best is None:
         raise InputError(
-            f"No column of the sample sheet ({few(sheet.columns)}) names the samples of {table.label} "
-            f"({few(table.samples)}). If that table has its samples in rows, pass --samples-in-rows."
+            f"No column of the sample sheet ({few(sheet.columns)}) names the samples of {study.label} "
+            f"({few(study.samples)}). If that table has its samples in rows, pass --samples-in-rows."
         )
-    used = set(best_key.names[best[best >= 0]])
-    for name, rows in best_key.repeats.items():
-        if name in used and len(sheet.iloc[rows].astype(str).drop_duplicates()) > 1:
-            raise InputError(f"The sample sheet has different rows for sample {name}. Keep one.")
-    joined = sheet.iloc[best_key.at[best]].reset_index(drop=True).astype(object)
-    joined.loc[best < 0] = ""
-    if table.annotations is not None:
-        own = table.annotations.drop(columns=sheet.columns, errors="ignore").reset_index(drop=True)
-        joined = pd.concat([joined, own], axis=1)
-    table = replace(table, annotations=joined)
-    if (best < 0).any():
-        absent = np.sort(table.samples[best < 0])
-        note = f"Left out {plural(len(absent), 'sample')} of {table.label} that the sample sheet lacks: {few(absent)}."
-        # Values on disk stay there: the samples have no annotations, so no group takes them.
-        table = (table if isinstance(table.values, Stored) else table.with_samples(np.flatnonzero(best >= 0))).noting(
-            note
-        )
-    return table
+    return best
 
 
-def annotation(table: Study, role: str, name: str | None) -> np.ndarray | None:
-    """The named column of sample annotations as text, else the one usual for the role, else None."""
-    columns = [] if table.annotations is None else [str(column) for column in table.annotations.columns]
-    if name is None:
-        found = [
-            column
-            for pattern in (role, USUAL_COLUMNS[role])
-            for column in sorted(columns)
-            if re.fullmatch(pattern, column, re.IGNORECASE)
-        ]
-    else:
-        found = [name] if name in columns else [c for c in columns if c.casefold() == str(name).casefold()]
-        if not found:
-            has = f"Its annotations are {few(columns, 20)}." if columns else "Give a --sample-sheet that has it."
-            raise InputError(f"--{role} names {name!r}, but the samples of {table.label} have no such column. {has}")
-    if not found or table.annotations is None:
-        return None
-    codes, levels = pd.factorize(table.annotations.iloc[:, columns.index(found[0])], use_na_sentinel=False)
-    names = as_names(["" if text in _UNSET else normalize("NFC", text) for text in as_names(levels)])
-    if role in ("condition", "experiment"):
-        spellings: dict[str, str] = {}
-        for one in sorted(names):
-            if (other := spellings.setdefault(normalize("NFKC", one).casefold().rstrip("."), one)) != one:
-                raise InputError(f"The column {found[0]!r} has both {other!r} and {one!r}. Spell each {role} one way.")
-    return names[codes]
+def join_sheet(study: Study, sheet: pd.DataFrame) -> Study:
+    """Annotate the samples from the sheet. A sample may have several rows, as for lanes or FASTQ files."""
+    key, samples = _key(study, sheet)
+    rows = positions(samples, key)
+    if (rows < 0).any():
+        absent = np.sort(study.samples[rows < 0])
+        note = f"Left out {plural(len(absent), 'sample')} of {study.label} that the sample sheet lacks: {few(absent)}."
+        study, samples, rows = study.only(rows >= 0).noting(note), samples[rows >= 0], rows[rows >= 0]
+    joined = sheet.iloc[rows].reset_index(drop=True)
+    first = positions(key, key)
+    if (first != np.arange(len(key))).any():
+        joined = joined.astype(object)
+        for at, (_, column) in enumerate(sheet.items()):
+            cells = as_names(column)
+            values: dict[int, dict[str, None]] = defaultdict(dict)
+            for row in np.flatnonzero(np.isin(first, first[cells != cells[first]])):
+                values[first[row]][cells[row]] = None
+            for sample in np.flatnonzero(np.isin(rows, list(values))):
+                joined.iat[sample, at] = Disagreement(study.samples[sample], tuple(values[rows[sample]]))
+    return study.annotated(joined)
 
 
-def sum_cells(table: Study, keys: Sequence[np.ndarray]) -> tuple[Study, list[np.ndarray]]:
-    """Sum the samples that agree in every key, reading a piece at a time. Those with an empty key are left out.
-
-    Returns the sums, named by the last key, and each key's value for each sum.
-    """
-    from scipy import sparse
-
-    used = np.flatnonzero(np.all([key != "" for key in keys], axis=0))
-    if not len(used):
-        raise InputError(f"No cell of {table.label} has a value in every column that --sum-by groups by.")
-    codes, groups = pd.MultiIndex.from_arrays([key[used] for key in keys]).factorize(sort=True)
-    limits.check_limit(len(groups), limits.MAX_SAMPLES, "groups of cells", table.label)
-    member = sparse.csr_array((np.ones(len(used)), (used, codes)), (len(table.samples), len(groups)))
-    coarse, fine = np.zeros((2, len(table.genes), len(groups)))
-    counts = True
-    for rows, columns, piece in table.values.pieces() if isinstance(table.values, Stored) else _pieces(table.values):
-        piece = piece.astype(np.float64)
-        if not whole_numbers(piece):
-            # Split into two parts on fixed grids. Their sums are exact, so the order of cells changes no bit.
-            counts = False
-            rest = piece.copy()
-            stored_values(piece)[:] = np.rint(stored_values(piece) * 2.0**10) / 2.0**10
-            stored_values(rest)[:] = np.rint((stored_values(rest) - stored_values(piece)) * 2.0**40) / 2.0**40
-            fine[rows] += dense(rest @ member[columns])
-        coarse[rows] += dense(piece @ member[columns])
-    values = coarse if counts else (coarse + fine) / np.bincount(codes)
-    note = f"Summed {len(used):,} cells of {table.label} into {plural(len(groups), 'sample')}."
-    if not counts:
-        layers = f" To sum counts, choose a --layer ({few(table.layers)})." if len(table.layers) > 1 else ""
-        note = f"{note[:-1].replace('Summed', 'Averaged', 1)}, as its values are not counts.{layers}"
-    levels = [as_names(groups.get_level_values(level)) for level in range(len(keys))]
-    return replace(table, values=values, samples=levels[-1], annotations=None).noting(note), levels
+def _equal(cells: np.ndarray, value: str) -> np.ndarray:
+    """As text, or as numbers: 72 is 72.0."""
+    if (found := cells == value).any():
+        return found
+    return pd.to_numeric(cells, errors="coerce") == pd.to_numeric(value, errors="coerce")
 
 
-def _pieces(values: Any) -> Any:
-    by_column = getattr(values, "format", "") == "csc"
-    values = values if by_column or isinstance(values, np.ndarray) else values.tocsr()
-    return Stored(values, False, int(by_column), values.size).pieces()
+def where(study: Study, clauses: Sequence[str]) -> Study:
+    """The samples for which every column has one of the values given: COLUMN=VALUE, or not: COLUMN!=VALUE."""
+    wanted: dict[tuple[str, bool], np.ndarray] = {}
+    for clause in clauses:
+        column, equals, value = (part.strip() for part in clause.partition("="))
+        column, negated = column.removesuffix("!").strip(), column.endswith("!")
+        if not (column and equals):
+            raise InputError(
+                f"--where takes COLUMN=VALUE, as in {flag('--where', 'cell_type=CD14 Mono')}, not {clause!r}."
+            )
+        cells = labels(study, column, "--where")
+        value = value.removeprefix("=").strip()
+        for one in [value] if _equal(cells, value).any() else map(str.strip, value.split(",")):
+            if not (found := _equal(cells, one)).any() and not (negated and not one):
+                levels = few(sorted(set(cells) - {""}), 20)
+                raise InputError(
+                    f"No sample of {study.label} has {one!r} in the column {column!r}. There are {levels}."
+                )
+            wanted[column, negated] = wanted.get((column, negated), found) | found
+    kept = np.all([found != negated for (_, negated), found in wanted.items()], axis=0)
+    if not kept.any():
+        raise InputError(f"No sample of {study.label} meets all of {flag('--where', *clauses)}.")
+    note = f"Kept the {kept.sum():,} of {len(kept):,} samples of {study.label} with {', '.join(clauses)}."
+    return study.only(kept).noting(note)
+
+
+def annotation(table: Study, role: str, name: str | None) -> np.ndarray | None:  # SHIM
+    from dgrn.data import design
+
+    if role == "sum-by":
+        return labels(table, str(name), "--sum-by")
+    if role == "subject":
+        return design.subjects(table, [name] if isinstance(name, str) else name or ())
+    return design._role(table, role, name)
+
+
+def sum_cells(table: Study, keys: Sequence[np.ndarray]) -> tuple[Study, list[np.ndarray]]:  # SHIM
+    from dgrn.data import sums
+
+    return sums.sum_cells(table, keys)

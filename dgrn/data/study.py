@@ -1,4 +1,4 @@
-"""A matrix as it was read, and the few operations that serve dense, sparse and on-disk values alike."""
+"""A study as it was read, and the few operations that serve dense, sparse and on-disk values alike."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -21,11 +21,12 @@ class Stored:
     transposed: bool  # the array is samples x genes
     axis: int  # the array's axis that is cheap to slice
     size: int  # values actually stored
+    kept: np.ndarray | None = None  # the samples in use, increasing; None for all
 
     @property
     def shape(self) -> tuple[int, int]:
-        rows, columns = self.array.shape
-        return (columns, rows) if self.transposed else (rows, columns)
+        genes, samples = self.array.shape[::-1] if self.transposed else self.array.shape
+        return genes, samples if self.kept is None else len(self.kept)
 
     def pieces(self) -> Iterator[tuple[slice, slice, Any]]:
         """Yield (genes, samples, values) for pieces that together cover the matrix."""
@@ -34,10 +35,26 @@ class Stored:
         for start in range(0, length, step):
             part = slice(start, min(start + step, length))
             at = (part, slice(None)) if self.axis == 0 else (slice(None), part)
+            genes, samples = at[::-1] if self.transposed else at
+            chosen = None
+            if self.kept is not None:
+                first = samples.start or 0
+                low, high = np.searchsorted(self.kept, [first, np.inf if samples.stop is None else samples.stop])
+                if low == high:
+                    continue
+                samples, chosen = slice(int(low), int(high)), self.kept[low:high] - first
             piece = _computed(self.array[at])
-            yield (at[1], at[0], piece.T) if self.transposed else (*at, piece)
+            piece = piece.T if self.transposed else piece
+            yield genes, samples, piece if chosen is None else piece[:, chosen]
 
     def load(self) -> Any:
+        if self.kept is not None:
+            from scipy import sparse
+
+            pieces, along = [piece for *_, piece in self.pieces()], self.axis ^ self.transposed
+            if isinstance(pieces[0], np.ndarray):
+                return np.concatenate(pieces, axis=along)
+            return sparse.hstack(pieces, format="csc") if along else sparse.vstack(pieces, format="csr")
         values = self.array.to_memory() if hasattr(self.array, "to_memory") else _computed(self.array[...])
         return values.T if self.transposed else values
 
@@ -49,13 +66,16 @@ def _computed(values: Any) -> Any:
 
 @dataclass(frozen=True)
 class Study:
-    """Expression in the order of its source. Names may repeat and values may be missing."""
+    """Expression, its genes and the table of its samples, in the order of the source.
+
+    Names may repeat and values may be missing. `dgrn.data.design` says what the table of samples means.
+    """
 
     values: Any  # (genes, samples): an ndarray, a SciPy sparse matrix or Stored
     genes: np.ndarray  # of str
     samples: np.ndarray
     label: str  # how messages name the source
-    annotations: pd.DataFrame | None = None  # one row for each sample, in order
+    annotations: pd.DataFrame | None = None  # the table of samples: one row for each, in order
     gene_annotations: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
     oriented: bool = False  # the format says which axis holds the genes
@@ -63,13 +83,20 @@ class Study:
     corner: str = ""  # a table's first header cell
     breaks: tuple[int, ...] = ()  # a table's rows that follow an empty line
     layers: tuple[str, ...] = ()  # other values that the source holds
+    logged: float | None = None  # the base, where the source says that the values are log(1 + x)
+    counts: bool = False  # the format says that the values are read counts, though they may be fractions
+    numbered: bool = False  # the source has no names for its samples, which are called row1, row2 and so on
+    typed_genes: bool = False  # the source holds these names as numbers, not as text
+    typed_samples: bool = False
 
     def transposed(self) -> "Study":
         """The same table read with its samples in rows. Its first column is then an annotation too."""
         annotations = self.gene_annotations
         if self.corner:
             annotations = pd.DataFrame(index=range(len(self.genes))) if annotations is None else annotations
-            annotations = annotations.assign(**{self.corner: self.genes})
+            annotations = annotations.assign(
+                **{self.corner: self.genes.astype(float) if self.typed_genes else self.genes}
+            )
         return replace(
             self,
             values=self.values.T,
@@ -79,6 +106,8 @@ class Study:
             gene_annotations=self.annotations,
             oriented=True,
             turned=True,
+            typed_genes=self.typed_samples,
+            typed_samples=self.typed_genes,
         )
 
     def loaded(self) -> "Study":
@@ -95,6 +124,25 @@ class Study:
         else:
             values = values.tocsc()[:, at]
         return replace(self, values=values, samples=self.samples[at], annotations=annotations)
+
+    def only(self, wanted: np.ndarray) -> "Study":
+        """The samples for which `wanted`, (samples,) of bool, is true. Values on disk stay there."""
+        at, values = np.flatnonzero(wanted), self.values
+        if len(at) == len(wanted):
+            return self
+        breaks = tuple(np.unique(np.searchsorted(at, self.breaks)).tolist()) if self.turned else self.breaks
+        if not isinstance(values, Stored):
+            return replace(self.with_samples(at), breaks=breaks)
+        values = replace(values, kept=at if values.kept is None else values.kept[at])
+        annotations = None if self.annotations is None else self.annotations.iloc[at]
+        return replace(self, values=values, samples=self.samples[at], annotations=annotations)
+
+    def annotated(self, columns: pd.DataFrame) -> "Study":
+        """With these columns first in the table of samples, in place of any of the same names."""
+        parts = [columns.reset_index(drop=True)]
+        if self.annotations is not None:
+            parts.append(self.annotations.drop(columns=columns.columns, errors="ignore").reset_index(drop=True))
+        return replace(self, annotations=pd.concat(parts, axis=1))
 
     def with_genes(self, at: np.ndarray) -> "Study":
         values = self.loaded().values

@@ -12,9 +12,8 @@ import pyarrow.compute as pc
 
 from dgrn.data.names import as_names, few, plural
 from dgrn.data.options.reading import Reading
-from dgrn.data.sheet import USUAL_COLUMNS
 from dgrn.data.study import Study, dense
-from dgrn.data.times import TIME_HEADER
+from dgrn.data.vocabulary import TIME_HEADER, USUAL_COLUMNS
 from dgrn.errors import InputError
 from dgrn.io.numbers import find_decimal, text_share, to_numbers
 
@@ -27,7 +26,9 @@ _DESCRIPTIVE = re.compile(
     r"(?i)chr|chrom|chromosome([ _.]name)?|seqnames?|strand|(gene[ _.]?|tx)?(start|end|stop)([ _.]position)?|width"
     r"|(gene|exon|transcript|eff|effective)?[ _.]?length|gc([ _.]content)|description|gweight|tax[ _.]?id|cytoband"
     r"|(grand )?total|sum|mean|average|median|basemean|log2?[ _.]?(fc|fold[ _.]?change)|logcpm|aveexpr|lfcse"
-    r"|p[ _.-]?val(ue)?|padj|adj\.p\.val|fdr|q[ _.-]?value|batch|notes?|comments?|" + "|".join(USUAL_COLUMNS.values())
+    r"|p[ _.-]?val(ue)?|padj|adj\.p\.val|fdr|q[ _.-]?value|batch|notes?|comments?|"
+    + "|".join(USUAL_COLUMNS[role] for role in ("condition", "subject", "time", "experiment"))
+    + "|replicate"
 )
 _POSITION = re.compile(r"(?i)chr|chrom|chromosome|seqnames?")
 _UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.1|X|V1|index|__index_level_0__|#|(?i:no\.?|row)")

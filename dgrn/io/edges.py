@@ -29,7 +29,7 @@ _INTERACTION = "|".join([*_SIGNS.values(), r"regulates|unknown|p[pd]|interacts.*
 _NUMERALS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
-def read_edges(source: Any) -> pd.DataFrame:
+def read_edges(source: Any, options: Any = None) -> pd.DataFrame:
     """``regulator`` and ``target``, with ``score`` and ``sign`` where the file or DataFrame has them.
 
     A pair is listed once, with its best score, and sign 0 if its rows disagree. Listed non-edges are left out, but
@@ -71,7 +71,7 @@ def read_edges(source: Any) -> pd.DataFrame:
         else:
             edges.insert(2, "score", values)
     edges = _distinct(edges[listed])
-    edges.attrs["genes"] = genes
+    edges.attrs["genes"], edges.attrs["notes"] = genes, []
     return edges
 
 

@@ -23,7 +23,7 @@ def _text_of(source: Any) -> tuple[text.Source, str]:
     return worksheet_text(path, path.name) if is_workbook(path) else as_readable_text(path, path.name), path.name
 
 
-def read_names(source: Any) -> list[str]:
+def read_names(source: Any, options: Any = None) -> list[str]:
     """Gene names, in order and without repeats, from an iterable or from a file with one a line.
 
     A file may have comments, a header and further columns, or all its names on one line.

@@ -33,7 +33,9 @@ class ExportOptions(OfRun):
         kw_only=False,
         short="-o",
     )
-    format: str = option(Choice("pyscenic", "beeline", "graphml", "sif"), "the tool that will read it", kw_only=False)
+    format: str = option(
+        Choice("pyscenic", "beeline", "decoupler", "graphml", "sif"), "the tool that will read it", kw_only=False
+    )
     top: Any = option(
         Whole(1, or_all=True, everything=LARGEST_COUNT),
         "the best N edges, else all; for pyscenic, N for each regulator, else 200",

@@ -9,24 +9,74 @@ SAMPLES = "sample annotations, from a sample sheet or AnnData's obs"
 
 
 @record("reading files", Effect.DATA)
-class Reading(Options):
+class Decoding(Options):
+    encoding: Sequence[str] = option(
+        Texts("NAME"),
+        "of text files that are not UTF-8, such as cp1252 or utf-16; FILE=NAME for one file alone",
+        default=(),
+    )
+
+
+@record("reading edge tables", Effect.DATA)
+class EdgeReading(Decoding):
+    edge_columns: Sequence[str] = option(
+        Texts("COLUMN"), "the columns of the regulator, the target and any score or sign, by name or number", default=()
+    )
+    regulators_in: str | None = option(
+        Choice("rows", "columns"), "where a matrix of edges has its regulators", default=None
+    )
+
+
+@record("reading files", Effect.DATA)
+class Reading(EdgeReading):
     layer: str | None = option(Text("NAME"), "the layer of an AnnData or loom file, or 'raw'; else X", default=None)
-    worksheet: Any = option(Texts("NAME"), "the worksheet of an Excel file, or one for each file", default=())
+    worksheet: Sequence[str] = option(Texts("NAME"), "the worksheet of an Excel file, or one for each file", default=())
     gene_column: str | None = option(Text("COLUMN"), "the column with the gene names to use", default=None)
     ignore_columns: Sequence[str] = option(Texts("COLUMN"), "columns or samples to leave out", default=())
     decimal: str | None = option(
         Choice(".", ",", metavar="MARK"), "'.' or ',', where the numbers do not show which", default=None
     )
     samples_in_rows: bool | None = option(Switch(), "tables are samples x genes, or are not", default=None)
+    empty_as_zero: bool = option(Switch(), "read empty and missing cells as 0", default=False)
+    measure: str | None = option(
+        Text("NAME"), "which of each sample's columns to read, such as TPM; else the read counts", default=None
+    )
+    gene_map: Any = option(
+        Source(), "sum transcripts to genes by this table of transcripts and genes, or this GTF", default=None
+    )
     sample_sheet: Any = option(Source(), "a table with a row for each sample", default=None, group=SAMPLES)
+    name_pattern: str | None = option(
+        Text("PATTERN"),
+        "columns to take from the samples' names, as in '{condition}_{time}_{replicate}'",
+        default=None,
+        group=SAMPLES,
+    )
+    where: Sequence[str] = option(
+        Texts("COLUMN=VALUE"), "use only the samples with these values; != leaves them out", default=(), group=SAMPLES
+    )
+    condition: str | None = option(
+        Text("COLUMN"), "the column with each sample's condition; else 'condition'", default=None, group=SAMPLES
+    )
+    subject: Sequence[str] = option(
+        Texts("COLUMN"),
+        "the columns that together name a sample's subject; else 'subject', 'patient' or 'donor'",
+        default=(),
+        group=SAMPLES,
+    )
+    time_unit: str | None = option(
+        Text("UNIT"), "the unit of times that have none, or whose 'm' is in doubt", default=None, group=SAMPLES
+    )
     sum_by: str | None = option(
         Text("COLUMN"), "sum single cells by this column, such as their donor", default=None, group=SAMPLES
     )
 
     def sample_columns(self) -> list[str]:
         """The columns that the user says describe samples, and so are not expression."""
-        named = (getattr(self, name, None) for name in ("condition", "subject", "time", "experiment", "sum_by"))
-        return [name for name in named if name is not None]
+        named = [clause.partition("=")[0].rstrip("! ") for clause in self.where]
+        for option_name in ("condition", "subject", "time", "pseudotime", "experiment", "sum_by", "covariates"):
+            value = getattr(self, option_name, None) or ()
+            named += [value] if isinstance(value, str) else value
+        return named
 
 
 @record("normalisation and gene filters", Effect.DATA)
