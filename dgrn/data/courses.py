@@ -1,132 +1,205 @@
-"""From the experiments as they were read to validated time courses."""
+"""From the sources as they were read to validated time courses."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dgrn.data import limits
+from dgrn.data.arms import Arm, Course
 from dgrn.data.experiments import Series
 from dgrn.data.filters import Selection, filter_genes
-from dgrn.data.names import common_genes, find_listed, plural, sorted_values
+from dgrn.data.listed import find_listed
+from dgrn.data.names import few, plural, positions
 from dgrn.data.options.series import SeriesOptions
-from dgrn.data.scale import per_million, whole_numbers
-from dgrn.data.study import Study, dense
+from dgrn.data.perturbed import WILD, Knockouts, knocked_genes
+from dgrn.data.pooled import Pooled, pool_samples
+from dgrn.data.times import unit_name
 from dgrn.errors import InputError
 from dgrn.kinetics.series import Experiment
 
 
+class Samples(NamedTuple):
+    """Every sample once, before any average: those of the courses, lone ones, steady states and knock-outs."""
+
+    values: np.ndarray  # (genes, samples), linear; NaN where missing
+    names: np.ndarray  # all different
+    course: np.ndarray  # its experiment, or -1; a shared start counts for the first that has it
+    times: np.ndarray  # NaN for a steady state or a knock-out
+    members: list[np.ndarray]  # for each experiment all its samples, shared ones too
+
+
 @dataclass(frozen=True)
 class TimeCourses:
-    """Experiments on the same genes. Each gene has at least two values in each experiment."""
+    """Experiments on the same genes, in one linear unit. Each gene has at least two values in each experiment."""
 
     genes: np.ndarray
     experiments: list[Experiment]
-    names: list[str]  # one for each experiment
+    courses: list[Course]  # one for each experiment
+    samples: Samples
+    steady: np.ndarray  # (genes, steady states), NaN where missing; with the wild types among the knock-outs
+    knockouts: Knockouts | None
     regulators: np.ndarray  # increasing indices into genes
     targets: np.ndarray
     notes: list[str]
     left_out: dict[str, str]
+    files: list[str]
+    unit: str  # of time, if the sources say
+    unused: dict[str, int]  # reason -> samples
+
+    @property
+    def names(self) -> list[str]:
+        return [course.name for course in self.courses]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The data as a run folder keeps them."""
+        return {
+            "genes": self.genes.astype(str),
+            "regulators": self.regulators,
+            "targets": self.targets,
+            "times": np.concatenate([experiment.times for experiment in self.experiments]),
+            "experiment": np.repeat(np.arange(len(self.courses)), [len(each.times) for each in self.experiments]),
+            "values": np.hstack([experiment.values for experiment in self.experiments]),
+            "conditions": np.array([course.condition for course in self.courses], str),
+            "subjects": np.array([course.subject for course in self.courses], str),
+            "control": np.array([course.control for course in self.courses]),
+            "steady": self.steady,
+            "sample_values": self.samples.values.astype(np.float32),
+            "sample_names": self.samples.names.astype(str),
+            "sample_course": self.samples.course,
+            "sample_times": self.samples.times,
+        }
+
+    def record(self) -> dict[str, Any]:
+        """What run.json says of the design."""
+        courses = [course._asdict() for course in self.courses]
+        design = {"files": self.files, "time_unit": self.unit, "unused": self.unused}
+        return {"experiments": self.names, "courses": courses} | design
+
+    def fingerprint(self) -> dict[str, list[np.ndarray]]:
+        """Arrays that tell these data from any others. What most runs lack is named only where it is there."""
+        inputs = {f"experiment {k}": [self.genes, *experiment] for k, experiment in enumerate(self.experiments, 1)}
+        inputs |= {"regulators": [self.regulators], "targets": [self.targets]}
+        if any(course.subject or course.control for course in self.courses):
+            inputs["design"] = [np.array([f"{each.subject} {each.stimulus} {each.control}" for each in self.courses])]
+        if (self.samples.course < 0).any() or any(each.counts.max() > 1 for each in self.experiments):
+            inputs["samples"] = [self.samples.values, self.samples.course, self.steady]
+        if self.knockouts is not None:
+            inputs["knockouts"] = list(self.knockouts)
+        return inputs
 
 
 def make_time_courses(
     series: Sequence[Series],
+    steady: Series | None,
+    knockouts: Series | None,
     regulators: Sequence[str] | None,
     targets: Sequence[str] | None,
     options: SeriesOptions,
 ) -> TimeCourses:
-    """Match genes by name, sort times, and average replicates. Flat genes stay: a search reports on them."""
-    limits.check_limit(len(series), limits.MAX_EXPERIMENTS, "experiments", "the input")
-    for one in series:
-        limits.check_limit(len(np.unique(one.times)), limits.MAX_TIMES, "time points", one.table.label)
-    tables = [one.table for one in series]
-    notes = [note for table in tables for note in table.notes]
+    """Match genes by name, form the courses, and average replicates. Flat genes stay: a search reports on them."""
+    beside = [one for one in (steady, knockouts) if one is not None]
+    notes = [note for one in (*series, *beside) for note in one.study.notes]
     left_out: dict[str, str] = {}
-    genes, rows = common_genes(tables, notes, left_out)
-    least = min((one.unit for one in series if one.unit), default=None)
+    pooled = pool_samples(series, beside, options, notes, left_out)
+    genes, values, layout, arms = pooled
+    _check_enough(pooled, series[0].study.label)
     selection = Selection(genes, notes, left_out)
-    experiments = []
-    for one, own in zip(series, rows, strict=True):
-        limits.check_limit(len(genes) * len(one.times), limits.MAX_VALUES, "values", one.table.label)
-        values = dense(sorted_values(one.table, own, np.arange(len(one.times)), notes)).astype(np.float64)
-        values = _linear(values, genes, one, options, notes)
-        times = one.times * (one.unit / least if one.unit and least else 1)
-        experiment = _average_replicates(times, values)
-        limits.check_enough(len(experiment.times), limits.MIN_TIMES, "time point", one.table.label)
-        if experiment.counts.max() > 1:
-            notes.append(f"Averaged the replicates at each time of {one.table.label}.")
-        present = (experiment.counts > 0).sum(axis=1)
-        selection.drop(present < 2, f"with fewer than two values in {one.table.label}")
-        if gaps := int((experiment.counts[selection.keep] == 0).sum()):
-            notes.append(f"Skipped {plural(gaps, 'missing value')} in {one.table.label}.")
-        experiments.append(experiment)
+    experiments = [_experiment(pooled, arm, selection) for arm in arms]
+    notes.append(_described(arms, experiments))
 
-    usable = np.flatnonzero(selection.keep)
-    listed = [
-        None if names is None else usable[find_listed(names, role, genes[usable], tables[0], left_out, notes)]
-        for names, role in ((regulators, "regulator"), (targets, "target"))
-    ]
-    protected = np.concatenate([usable[:0], *(at for at in listed if at is not None)])
-    filter_genes(selection, [experiment.values for experiment in experiments], protected, options, relative=True)
+    spared = positions([*(regulators or ()), *(targets or ())], genes)
+    filter_genes(selection, [each.values for each in experiments], spared[spared >= 0], options, relative=True)
     kept = np.flatnonzero(selection.keep)
-    limits.check_enough(len(kept), limits.MIN_GENES, "gene", tables[0].label)
-    sources, sinks = (np.arange(len(kept)) if at is None else np.searchsorted(kept, at) for at in listed)
+    limits.check_enough(len(kept), limits.MIN_GENES, "gene", series[0].study.label)
+    genes, values = genes[kept], values[kept]
+    sources, sinks = (
+        np.arange(len(kept)) if names is None else find_listed(names, role, genes, series[0].study, left_out, notes)
+        for names, role in ((regulators, "regulator"), (targets, "target"))
+    )
+
+    at_rest, knocked = np.isnan(layout.times), None
+    if knockouts is not None:
+        own = np.flatnonzero(layout.sources == len(series) + len(beside) - 1)
+        lacking = knocked_genes(knockouts.study, layout.names[own], values[:, own], genes, notes)
+        knocked = Knockouts(lacking[lacking >= 0], values[:, own[lacking >= 0]], values[:, own[lacking == WILD]])
+        at_rest[own[lacking != WILD]] = False
+    if at_rest.any():
+        notes.append(f"Used {plural(int(at_rest.sum()), 'steady state')}.")
+    course = np.full(len(layout.names), -1)
+    for number, arm in reversed(list(enumerate(arms))):
+        course[arm.samples] = number
+    files = [one.study.label for one in (*series, *beside)]
+    names = _distinct_names(pooled, course, files)
+    failed = sum(len(one.layout.names) for one in (*series, *beside)) - len(names)
+    unused = {"without a time": sum(one.untimed for one in series), "failed": failed}
     return TimeCourses(
-        genes=genes[kept],
-        experiments=[Experiment(times, values[kept], counts[kept]) for times, values, counts in experiments],
-        names=_distinct_labels(tables),
+        genes=genes,
+        experiments=[Experiment(times, means[kept], counts[kept]) for times, means, counts in experiments],
+        courses=[arm.course for arm in arms],
+        samples=Samples(values, names, course, layout.times, [arm.samples for arm in arms]),
+        steady=values[:, at_rest],
+        knockouts=knocked,
         regulators=sources,
         targets=sinks,
         notes=list(dict.fromkeys(notes)),
         left_out=dict(sorted(left_out.items())),
+        files=files,
+        unit=unit_name(min((one.unit for one in series if one.unit), default=None)),
+        unused={reason: count for reason, count in unused.items() if count},
     )
 
 
-def _linear(
-    values: np.ndarray, genes: np.ndarray, series: Series, options: SeriesOptions, notes: list[str]
-) -> np.ndarray:
-    """Values on a linear scale. No rule looks at their size, since their unit must not matter."""
-    table = series.table
-    if options.log_base is not None:
-        with np.errstate(over="ignore"):
-            values = float(options.log_base) ** values
-        if (values > 1e30).any():
-            raise InputError(f"The values of {table.label} are too large to be logarithms. Leave out --log-base.")
-    values[np.isposinf(values)] = np.nan
-    if (values < 0).any():
-        gene, sample = np.argwhere(values < 0)[0]
+def _check_enough(pooled: Pooled, label: str) -> None:
+    """One course of three times will do, or a shorter one beside any other sample."""
+    times = pooled.layout.times
+    lengths = [len(np.unique(times[arm.samples])) for arm in pooled.arms]
+    if not lengths:
         raise InputError(
-            f"There are negative values in {table.label} ({genes[gene]} is {values[gene, sample]:g} at time "
-            f"{series.times[sample]:g}), as on a log scale. The rate law needs a linear scale: undo the log with "
-            "--log-base 2 (or 10, or 2.718). If they are noise around zero, set them to 0."
+            f"No course of {label} has two time points, and the search needs at least {limits.MIN_TIMES} time points "
+            "in all. For samples without a time, use dgrn ot."
         )
-    counts = whole_numbers(values)
-    if options.normalise == "on" or (options.normalise == "auto" and series.summed and counts):
-        measured = ~np.isnan(values).all(axis=0)
-        values[:, measured] /= per_million(values[:, measured], table, table.samples[measured])
-        notes.append(f"Scaled each sample of {table.label} to counts per million.")
-    elif options.normalise == "auto" and counts:
-        notes.append(
-            f"The values of {table.label} are whole numbers and were used as they are. If they are read "
-            "counts, --normalise on corrects for library size."
-        )
-    return values
+    if len(pooled.arms[0].samples) == len(times):
+        remedy = "A short course can be used beside others, or beside --steady or --knockouts."
+        limits.check_enough(sum(lengths), limits.MIN_TIMES, "time point", label, remedy)
+    for arm, length in zip(pooled.arms, lengths, strict=True):
+        limits.check_limit(length, limits.MAX_TIMES, "time points", arm.course.name, "For cells, see --pseudotime.")
 
 
-def _average_replicates(times: np.ndarray, values: np.ndarray) -> Experiment:
-    distinct, group = np.unique(times, return_inverse=True)
-    means = np.full((len(values), len(distinct)), np.nan)
+def _experiment(pooled: Pooled, arm: Arm, selection: Selection) -> Experiment:
+    """The mean of the replicates at each time."""
+    distinct, group = np.unique(pooled.layout.times[arm.samples], return_inverse=True)
+    means = np.full((len(pooled.genes), len(distinct)), np.nan)
     counts = np.zeros(means.shape, np.int64)
-    members = np.split(np.argsort(group), np.cumsum(np.bincount(group))[:-1])
+    members = np.split(arm.samples[np.argsort(group, kind="stable")], np.cumsum(np.bincount(group))[:-1])
     for at, columns in enumerate(members):
-        replicates = np.sort(values[:, columns], axis=1)  # sorted, so column order cannot change the sum
+        replicates = np.sort(pooled.values[:, columns], axis=1)  # sorted, so column order cannot change the sum
         counts[:, at] = np.isfinite(replicates).sum(axis=1)
         np.divide(np.nansum(replicates, axis=1), counts[:, at], out=means[:, at], where=counts[:, at] > 0)
-    measured = counts.any(axis=0)
-    return Experiment(distinct[measured] + 0.0, means[:, measured], counts[:, measured])
+    selection.drop((counts > 0).sum(axis=1) < 2, f"with fewer than two values in {arm.course.name}")
+    if gaps := int((counts[selection.keep] == 0).sum()):
+        selection.notes.append(f"Skipped {plural(gaps, 'missing value')} in {arm.course.name}.")
+    return Experiment(distinct + 0.0, means, counts)
 
 
-def _distinct_labels(tables: Sequence[Study]) -> list[str]:
-    uses = Counter(table.label for table in tables)
-    return [t.label if uses[t.label] == 1 else f"{t.label} ({number})" for number, t in enumerate(tables, 1)]
+def _described(arms: list[Arm], experiments: list[Experiment]) -> str:
+    lengths = sorted({len(experiment.times) for experiment in experiments})
+    span = str(lengths[0]) + f" to {lengths[-1]}" * (len(lengths) > 1)
+    names = few((arm.course.name + " (control)" * arm.course.control for arm in arms), 8)
+    averaged = " Averaged the replicates at each time." * any(each.counts.max() > 1 for each in experiments)
+    return f"{plural(len(arms), 'course')} of {span} time points: {names}.{averaged}"
+
+
+def _distinct_names(pooled: Pooled, course: np.ndarray, labels: list[str]) -> np.ndarray:
+    """Samples' own names, behind their course's if they repeat, and numbered if they still do."""
+    names = pooled.layout.names.tolist()
+    if len(set(names)) < len(names):
+        owners = zip(course, pooled.layout.sources, names, strict=True)
+        names = [f"{pooled.arms[own].course.name if own >= 0 else labels[at]} {name}" for own, at, name in owners]
+    uses: Counter[str] = Counter()
+    for at, name in enumerate(names):
+        uses[name] += 1
+        names[at] = name if uses[name] == 1 else f"{name} ({uses[name]})"
+    return np.array(names, object)

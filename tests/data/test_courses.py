@@ -107,8 +107,10 @@ def test_cells_are_summed_at_each_time():
     cells = pd.DataFrame(rng.poisson(2, (200, 6)), [f"c{n}" for n in range(200)], GENES)
     obs = pd.DataFrame({"time": rng.choice(TIMES, 200), "donor": rng.choice(["a", "b"], 200)}, cells.index)
     sums = cells.groupby([obs["time"], obs["donor"]]).sum()
-    expected = (1e6 * sums.div(sums.sum(axis=1), axis=0)).groupby("time").mean().T
-    assert_courses(load_time_courses(anndata.AnnData(cells, obs), sum_by="donor"), expected)
+    expected = [(1e6 * sums.div(sums.sum(axis=1), axis=0)).xs(donor, level="donor").T for donor in "ab"]
+    assert_courses(load_time_courses(anndata.AnnData(cells, obs), sum_by="donor"), *expected)
+    as_wells = anndata.AnnData(cells, obs.rename(columns={"donor": "well"}))
+    assert_courses(load_time_courses(as_wells, sum_by="well"), sum(expected) / 2)
 
 
 def test_values_are_never_rescaled_unless_asked():

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dgrn.data.levels import SIGMA
 from dgrn.data.names import few
 from dgrn.errors import InputError
 from dgrn.kinetics.prediction import Models, State, unrest
 from dgrn.methods.ode.predict_options import PredictOptions
 from dgrn.network import Network
 
-SIGMA = 1.4826
 CLEARLY = 2.0  # the courses' ends are taken only if they are this many times nearer to rest than their starts
 
 
