@@ -1,179 +1,303 @@
-"""From two matrices to validated conditions."""
+"""From one study or two to validated conditions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
 
 from dgrn.data import limits
-from dgrn.data.filters import Selection, constant_rows, filter_genes
-from dgrn.data.names import common_genes, few, find_listed, plural, positions, sort_names, sorted_values
+from dgrn.data.census import GeneCensus, count_genes, count_samples
+from dgrn.data.comparison import Comparison, Side, compare
+from dgrn.data.expression import Expression, Source
+from dgrn.data.filters import Selection, filter_genes
+from dgrn.data.listed import find_listed
+from dgrn.data.merge import common_genes, sorted_values
+from dgrn.data.names import Sorted, few, flag, plural, positions
 from dgrn.data.options.conditions import ConditionOptions
-from dgrn.data.scale import log_normalised, measure_scale, per_million, whole_numbers, why_unlogged
-from dgrn.data.study import Study, dense, row_blocks
+from dgrn.data.scale import library_sizes
+from dgrn.data.study import Stored, Study
 from dgrn.errors import InputError
+from dgrn.transport import copies
+
+SEEN_IN = 10  # samples; a correlation that rests on fewer is a coincidence of a few values
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Conditions:
-    """Two conditions on the same genes. Every value is finite and no gene is constant."""
+    """One condition or two, on the same genes. Values are finite and on a log scale, and no gene is constant.
+
+    Genes and samples are sorted by name, so their order in a file changes no result.
+    """
 
     genes: np.ndarray  # (genes,) of str
-    before: np.ndarray  # (genes, samples before), C order, float32 or float64
-    after: np.ndarray  # (genes, samples after)
-    before_samples: np.ndarray
-    after_samples: np.ndarray
-    paired: bool  # if so, column k of both matrices is the same subject
+    values: Expression  # (genes, samples), the first condition's samples first
+    samples: np.ndarray  # (samples,) distinct names
+    before_samples: np.ndarray  # as pairs.tsv names them: by subject, where that pairs them
+    after_samples: np.ndarray  # empty with one condition
+    levels: tuple[str, ...]  # the conditions' names
+    pairs: int  # so many leading samples of each condition are the same subjects, in the same order
+    named_subject: np.ndarray  # (samples,) codes, as far as names and annotations tell
+    covariates: np.ndarray  # (samples, k) float64, centred, of full rank together with the condition
+    covariate_names: list[str]  # one for each of those columns
     regulators: np.ndarray  # increasing indices into genes
+    listed: Sequence[str] | None  # the regulators that were asked for, measured or not; None for all genes
+    unused: dict[str, int]  # reason -> samples that were read and left out
     notes: list[str]  # what was done to the input, as sentences for the user
     left_out: dict[str, str]  # gene -> reason
 
+    @property
+    def compared(self) -> bool:
+        return len(self.levels) == 2
+
+    @property
+    def paired(self) -> bool:
+        return self.pairs > 0
+
+    @property
+    def condition(self) -> np.ndarray:
+        """(samples,) 0 before and 1 after."""
+        return (np.arange(len(self.samples)) >= self.values.boundary).astype(np.intp)
+
+    @cached_property
+    def before(self) -> np.ndarray:
+        """The first condition as a dense genes x samples array, which for cells is a large copy."""
+        return self.values.dense(np.flatnonzero(self.condition == 0))
+
+    @cached_property
+    def after(self) -> np.ndarray:
+        return self.values.dense(np.flatnonzero(self.condition == 1))
+
+    @cached_property
+    def subject(self) -> np.ndarray:
+        """(samples,) codes from 0. A subject's samples share one, and so do near-copies where none are named."""
+        named, count = self.named_subject, len(self.samples)
+        if self.values.sparse or count > copies.MOST_SAMPLES or named.max() + 1 < count - self.pairs:
+            return named
+        starts = 0, self.values.boundary
+        like = np.concatenate(
+            [start + copies.near_copies(x) for start, x in zip(starts, self.adjusted(), strict=False)]
+        )
+        if (like == np.arange(count)).all():
+            return named
+        from scipy.sparse import coo_array, csgraph
+
+        links = coo_array((np.ones(count), (named, named[like])), (named.max() + 1,) * 2)
+        joined = csgraph.connected_components(links, directed=False)[1][named].astype(np.intp)
+        # Where the two conditions group the pairs differently, the groups are no copies.
+        tangled = joined.max() + 1 < copies.LEAST_GROUPS or np.bincount(joined).max() > 2 * copies.MOST_COPIES
+        return named if tangled else joined
+
+    def adjusted(self) -> list[np.ndarray]:
+        """Each condition as a dense array, less the effects that the covariates have within the conditions."""
+        values = [self.before, self.after][: len(self.levels)]
+        if not self.covariates.size:
+            return values
+        within = [own - own.mean(axis=0) for own in np.split(self.covariates, [self.values.boundary]) if len(own)]
+        effects = self.values.times(np.linalg.pinv(np.vstack(within)).T)
+        return [x - effects @ own.T for x, own in zip(values, within, strict=True)]
+
+    def with_genes(self, keep: np.ndarray, reason: str) -> "Conditions":
+        """Without the genes that the mask `keep` lacks."""
+        return replace(
+            self,
+            genes=self.genes[keep],
+            values=self.values.take(np.flatnonzero(keep)),
+            regulators=(np.cumsum(keep) - 1)[self.regulators[keep[self.regulators]]],
+            left_out=dict(sorted((self.left_out | dict.fromkeys(self.genes[~keep], reason)).items())),
+        )
+
+    def identity(self) -> dict[str, list[np.ndarray]]:
+        """Arrays that tell these inputs from any others. Sparse values stand in by random sums of each gene."""
+        if self.values.sparse:
+            probes = np.random.default_rng(0).integers(1, 256, (len(self.samples), 2)).astype(float)
+            first, second = self.values.times(probes).T.astype(np.float32)
+        else:
+            first, second = self.before, self.after
+        inputs = {
+            "before": [self.genes, self.before_samples, first],
+            "after": [self.genes, self.after_samples, second],
+            "regulators": [self.regulators],
+        }
+        if self.covariates.size or self.named_subject.max() + 1 < len(self.samples) - self.pairs:
+            inputs["design"] = [self.named_subject, self.covariates]
+        return inputs
+
 
 def make_conditions(
-    tables: Sequence[Study],
-    paired: bool | None,
-    regulators: Sequence[str] | None,
-    equal_mass: bool,
+    studies: Sequence[Study],
     options: ConditionOptions,
+    fused: bool,
+    regulators: Sequence[str] | None,
+    prior_regulators: Sequence[str] | None,
 ) -> Conditions:
-    """Match the genes and samples of the two tables by name, check them, and normalise them if need be."""
-    notes = list(dict.fromkeys(note for table in tables for note in table.notes))
+    """Match genes and samples by name, check them, normalise them if need be, and apply the filters.
+
+    Without `fused`, the result suits the paper's cost: dense, with every gene varying in both conditions.
+    """
+    design = compare(studies, fused, options)
+    studies, sides = design.studies, design.sides
+    notes = list(dict.fromkeys(note for study in studies for note in study.notes)) + design.notes
+    _check_samples(design, fused, prior_regulators is not None)
     left_out: dict[str, str] = {}
-    for table in tables:
-        remedy = "Sum cells per donor with --sum-by."
-        limits.check_limit(len(table.samples), limits.MAX_SAMPLES, "samples", table.label, remedy)
-    genes, rows = common_genes(tables, notes, left_out)
-    paired, columns = _choose_samples(tables, paired, notes)
-    samples = [table.samples[at] for table, at in zip(tables, columns, strict=True)]
-    tables = [table.loaded() for table in tables]
-    values = [sorted_values(*each, notes) for each in zip(tables, rows, columns, strict=True)]
+    genes, rows = common_genes(studies, notes, left_out)
+    values = _expression(design, rows, notes)
 
     selection = Selection(genes, notes, left_out)
-    sums = [_drop_incomplete(selection, *each) for each in zip(values, tables, samples, strict=True)]
-    _drop_constant(selection, values, tables)
-    if not equal_mass:
-        for total, table, names in zip(sums, tables, samples, strict=True):
-            _check_masses(selection, total / len(names), table)
-    # Averaging repeated rows can turn counts into fractions.
-    merged = [positions(list(own.repeats), genes) if own.repeats else None for own in rows]
-    single = [None if at is None else ~np.isin(np.arange(len(genes)), at)[selection.keep] for at in merged]
-    values = selection.apply(values)
+    each = count_genes(values)
+    _drop_incomplete(selection, values, each, sides)
+    _drop_constant(selection, each, sides, fused)
+    if not (fused or options.equal_mass):
+        for census, side in zip(each, sides, strict=True):
+            _check_masses(selection, census.total, side, studies[side.study])
+    census = reduce(GeneCensus.joined, each)
+    repeated = [name for own in rows for name in own.repeats]
+    single = (positions(genes, sorted(set(repeated))) < 0)[selection.keep] if repeated else None
+    negative = bool((census.low[selection.keep] < 0).any())
+    seen, stored = len(design.samples) - census.at_low[selection.keep], census.stored[selection.keep].sum()
+    values = _kept(selection, values)
 
-    reasons: list[str | None] = ["--normalise is on" if options.normalise == "on" else None] * 2
-    if options.normalise == "auto":
-        whole = [whole_numbers(x if at is None else x[at]) for x, at in zip(values, single, strict=True)]
-        reasons = why_unlogged([measure_scale(*each) for each in zip(values, whole, strict=True)])
-    for side, reason in enumerate(reasons):
-        if reason:
-            values[side] = log_normalised(values[side], per_million(values[side], tables[side], samples[side]))
-            override = " --normalise off uses the values as they are." if options.normalise == "auto" else ""
-            notes.append(
-                f"Normalised {tables[side].label} by library size to log2(1 + counts per million), "
-                f"because {reason}.{override}"
-            )
-    if any(reasons):
-        _drop_constant(selection, values, tables)
-        values = selection.apply(values)
+    sizes = library_sizes(count_samples(values, single), design, len(seen), negative, fused, options.normalise, notes)
+    if sizes is not None:
+        values = values.logged(sizes)
+        if not values.sparse:
+            _drop_constant(selection, count_genes(values), sides, fused)
 
-    sources = np.zeros(0, np.intp)
-    if regulators is not None:
-        sources = find_listed(regulators, "regulator", selection.genes, tables[0], left_out, notes)
-    filter_genes(selection, values, sources, options, relative=False)
-    sources = np.cumsum(selection.keep)[sources] - 1
-    values = selection.apply(values)
-    limits.check_enough(len(selection.genes), limits.MIN_GENES, "gene", tables[0].label)
-    for x, table in zip(values, tables, strict=True):
+    least = min(SEEN_IN, max(2, min(len(side.columns) for side in sides) // 2))
+    if fused:
+        selection.drop(seen < least, f"seen in fewer than {least} samples")
+    listed = prior_regulators if regulators is None else regulators
+    spared = np.zeros(0, np.intp) if listed is None else positions(listed, selection.genes)
+    spared = spared[spared >= 0]
+    filter_genes(selection, (block for _, block in values.blocks()), spared[seen[spared] >= least], options, False)
+    values = _kept(selection, values)
+    limits.check_enough(len(selection.genes), limits.MIN_GENES, "gene", sides[0].label)
+    sources = np.arange(len(selection.genes))
+    if listed is not None:
+        role = "regulator" if regulators is not None else "prior regulator"
+        sources = find_listed(listed, role, selection.genes, studies[0], left_out, notes)
+
+    for side in () if fused else sides:
         remedy = "Sum cells per donor with --sum-by, or keep fewer genes with --most-variable."
-        limits.check_limit(x.shape[0] * x.shape[1], limits.MAX_VALUES, "values", table.label, remedy)
-    return Conditions(
+        limits.check_limit(values.shape[0] * len(side.columns), limits.MAX_VALUES, "values", side.label, remedy)
+    data = Conditions(
         genes=selection.genes,
-        before=dense(values[0]),
-        after=dense(values[1]),
-        before_samples=samples[0],
-        after_samples=samples[1],
-        paired=paired,
-        regulators=np.arange(len(selection.genes)) if regulators is None else sources,
+        values=values.settled(int(stored), as_dense=not fused),
+        samples=design.samples,
+        before_samples=sides[0].keys,
+        after_samples=sides[1].keys if len(sides) == 2 else sides[0].keys[:0],
+        levels=tuple(side.level for side in sides),
+        pairs=design.pairs,
+        named_subject=design.subject,
+        covariates=design.covariates.matrix,
+        covariate_names=design.covariates.names,
+        regulators=sources,
+        listed=listed,
+        unused=design.unused,
         notes=notes,
         left_out=dict(sorted(left_out.items())),
     )
+    if fused and (subjects := data.subject.max() + 1) <= design.subject.max():
+        notes.append(
+            f"Some samples are near-copies of others, so the {len(data.samples):,} count as {subjects:,} subjects. "
+            "If their likeness has a known cause, give it with --subject or --covariates."
+        )
+    return data
 
 
-def _choose_samples(tables: Sequence[Study], paired: bool | None, notes: list[str]) -> tuple[bool, list[np.ndarray]]:
-    """Whether the samples are paired, and the columns to use from each table, sorted by name."""
-    if paired not in (None, True, False):
-        raise InputError(f"paired is True, False or None, not {paired!r}.")
-    first, second = each = [sort_names(table.samples) for table in tables]
-    for table, own in zip(tables, each, strict=True):
-        if own.repeats:
+def _check_samples(design: Comparison, fused: bool, with_prior: bool) -> None:
+    sizes = [len(side.columns) for side in design.sides]
+    for size, side in zip(sizes, design.sides, strict=True):
+        least = limits.MIN_REPLICATES if fused else limits.MIN_SAMPLES
+        limits.check_enough(size, least, "sample", side.label, " ".join(design.studies[side.study].notes))
+    terms = len(design.covariates.names)
+    needed = (1 if with_prior else limits.MIN_SAMPLES - 1) + len(sizes) + terms
+    if sum(sizes) < needed:
+        covariates = f", with {plural(terms, 'term')} for the covariates" * bool(terms)
+        remedy = " With a --prior, 2 samples against 2 give drivers." * (not with_prior)
+        raise InputError(
+            f"There are only {' and '.join(map(str, sizes))} samples in "
+            f"{' and '.join(side.label for side in design.sides)}; at least {needed} samples are needed in all"
+            f"{covariates}.{remedy}"
+        )
+
+
+def _expression(design: Comparison, rows: list[Sorted], notes: list[str]) -> Expression:
+    """Dense values are gathered at once. Others stay where they are until the genes are chosen."""
+    ends = np.cumsum([len(side.columns) for side in design.sides])
+    places = np.split(np.arange(ends[-1]), ends[:-1])
+    held, sources, said = [], [], list[str]()
+    for at, (study, genes) in enumerate(zip(design.studies, rows, strict=True)):
+        own = [(side.columns, to) for side, to in zip(design.sides, places, strict=True) if side.study == at]
+        if not (isinstance(study.values, Stored) and study.values.axis != study.values.transposed):
+            study = study.loaded()
+        if isinstance(study.values, np.ndarray):
+            held += [(to, sorted_values(study, genes, columns, said)) for columns, to in own]
+            continue
+        place = np.full(len(study.samples), -1)
+        for columns, to in own:
+            place[columns] = to
+        values = study.values
+        if not isinstance(values, Stored):
+            values = Stored(values.tocsc(), False, 1, values.size)
+        if genes.repeats:
+            _merged(study, genes, said, np.zeros((len(study.genes), 1)))
+        merge = partial(_merged, study, genes, []) if genes.repeats else None
+        sources.append(Source(values, place, np.arange(len(genes.at)) if merge else genes.at, merge))
+    notes += dict.fromkeys(said)
+    return Expression((len(rows[0].at), int(ends[-1])), int(ends[0]), tuple(held), tuple(sources))
+
+
+def _merged(study: Study, genes: Sorted, notes: list[str], block: Any) -> Any:
+    merged = sorted_values(replace(study, values=block), genes, np.arange(block.shape[1]), notes)
+    return merged if isinstance(merged, np.ndarray) else merged.tocsc()
+
+
+def _kept(selection: Selection, values: Expression) -> Expression:
+    (at,) = selection.apply([np.arange(values.shape[0])])
+    return values if len(at) == values.shape[0] else values.take(at)
+
+
+def _drop_incomplete(selection: Selection, values: Expression, each: list[GeneCensus], sides: list[Side]) -> None:
+    """Leave out the genes with a missing or infinite value, unless one sample is to blame for most."""
+    genes = len(selection.genes)
+    for census, side, start in zip(each, sides, (0, values.boundary), strict=False):
+        incomplete = ~np.isfinite(census.total)
+        if not incomplete.any():
+            continue
+        absent = ~np.isfinite(values.take(np.flatnonzero(incomplete)).dense(start + np.arange(len(side.columns))))
+        gaps, names = absent.sum(axis=0), selection.genes[incomplete]
+        if gaps.max() > max(2, genes / 2) and gaps.min() < genes / 2:
+            worst = gaps.argmax()
             raise InputError(
-                f"Sample names are repeated in {table.label}: {few(own.repeats)}. Give each sample its own name."
+                f"Sample {side.keys[worst]} of {side.label} has no value for {gaps[worst]:,} of {genes:,} genes, "
+                f"such as {names[absent[:, worst]][0]}. Remove the sample "
+                f"({flag('--ignore-columns', side.keys[worst])}) or fill it in. "
+                "If empty cells mean 0, pass --empty-as-zero."
             )
-        limits.check_enough(len(own.names), limits.MIN_SAMPLES, "sample", table.label, " ".join(table.notes))
-    partner = positions(first.names, second.names)
-    shared = first.names[partner >= 0]
-    if paired is None and len(shared):
-        raise InputError(
-            f"The two conditions share {plural(len(shared), 'sample name')} ({few(shared)}). If a name means "
-            "the same subject in both, pass --paired (paired=True); if not, pass --unpaired (paired=False)."
-        )
-    if not paired:
-        return False, [first.at, second.at]
-    if len(shared) < limits.MIN_SAMPLES:
-        raise InputError(
-            f"Pairing needs at least {limits.MIN_SAMPLES} samples named alike in both conditions, and there are "
-            f"{len(shared)}: {tables[0].label} has {few(first.names)} and {tables[1].label} has "
-            f"{few(second.names)}. Name each subject's samples alike, give a sample sheet with a subject "
-            "column, or pass --unpaired."
-        )
-    if lone := len(first.names) + len(second.names) - 2 * len(shared):
-        notes.append(f"Used the {len(shared):,} samples named in both conditions; left out {lone:,} without a partner.")
-    return True, [first.at[partner >= 0], second.at[partner[partner >= 0]]]
+        first = dict(zip(names, side.keys[absent.argmax(axis=1)], strict=True))
+        for gene in selection.genes[selection.drop(incomplete, f"with a missing or infinite value in {side.label}")]:
+            selection.left_out[gene] += f", sample {first[gene]}"
 
 
-def _drop_incomplete(selection: Selection, values: Any, table: Study, samples: np.ndarray) -> np.ndarray:
-    """Leave out the genes with a missing or infinite value. Returns each gene's sum."""
-    sums = np.empty(values.shape[0])
-    with np.errstate(invalid="ignore", over="ignore"):
-        for rows, block in row_blocks(values):
-            sums[rows] = np.einsum("ij->i", block)
-    incomplete = ~np.isfinite(sums)
-    if not incomplete.any():
-        return sums
-    gaps = np.zeros(len(samples), np.int64)
-    first = np.zeros(len(sums), np.intp)
-    for rows, block in row_blocks(values):
-        absent = ~np.isfinite(block)
-        gaps += absent.sum(axis=0)
-        first[rows] = absent.argmax(axis=1)
-    if gaps.max() > max(2, len(sums) / 2) and gaps.min() < len(sums) / 2:
-        worst = gaps.argmax()
-        gene = next(
-            selection.genes[rows][~np.isfinite(b[:, worst])][0]
-            for rows, b in row_blocks(values)
-            if not np.isfinite(b[:, worst]).all()
-        )
-        raise InputError(
-            f"Sample {samples[worst]} of {table.label} has no value for {gaps[worst]:,} of {len(sums):,} genes, "
-            f"such as {gene}. Remove the sample (--ignore-columns {samples[worst]}) or fill it in."
-        )
-    for at in selection.drop(incomplete, f"with a missing or infinite value in {table.label}"):
-        selection.left_out[selection.genes[at]] += f", sample {samples[first[at]]}"
-    return sums
+def _drop_constant(selection: Selection, each: list[GeneCensus], sides: list[Side], fused: bool) -> None:
+    """A gene that is silent in one condition is among the strongest changes, but the paper's cost cannot rank it."""
+    if fused:
+        census = reduce(GeneCensus.joined, each)
+        selection.drop(census.low == census.high, "constant in all samples")
+        return
+    for census, side in zip(each, sides, strict=True):
+        selection.drop(census.low == census.high, f"constant in {side.label}")
 
 
-def _drop_constant(selection: Selection, values: Sequence[Any], tables: Sequence[Study]) -> None:
-    for x, table in zip(values, tables, strict=True):
-        selection.drop(constant_rows(x), f"constant in {table.label}")
-
-
-def _check_masses(selection: Selection, means: np.ndarray, table: Study) -> None:
-    at = np.flatnonzero(selection.keep & (means <= 0))
+def _check_masses(selection: Selection, totals: np.ndarray, side: Side, study: Study) -> None:
+    at = np.flatnonzero(selection.keep & (totals <= 0))
     if len(at):
-        layers = f", choose another --layer ({few(table.layers)})" if len(table.layers) > 1 else ""
+        layers = f", choose another --layer ({few(study.layers)})" if len(study.layers) > 1 else ""
         raise InputError(
-            f"The mean expression is zero or negative for {plural(len(at), 'gene')} in {table.label} "
+            f"The mean expression is zero or negative for {plural(len(at), 'gene')} in {side.label} "
             f"({few(selection.genes[at], 3)}), as with z-scores or log ratios. Mean expression is the mass that "
-            f"Double OT transports, so it must be positive. Use log(1 + x) values or counts{layers}, or give "
+            f"--cost paper transports, so it must be positive. Use log(1 + x) values or counts{layers}, or give "
             "every gene an equal mass with --equal-mass (equal_mass=True)."
         )

@@ -1,6 +1,6 @@
 """Leaving genes out: those that cannot be used, and those that the user's filters drop."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -58,36 +58,42 @@ def constant_rows(values: Any) -> np.ndarray:
 
 
 def filter_genes(
-    selection: Selection, matrices: Sequence[Any], protected: np.ndarray, options: Preparing, relative: bool
+    selection: Selection, blocks: Iterable[Any], spared: np.ndarray, options: Preparing, relative: bool
 ) -> None:
-    """Apply the user's filters over all samples together, sparing the `protected` indices.
+    """Apply the user's filters over all blocks of samples together. Only --most-variable keeps the `spared` indices.
 
     Variability is the variance, or with `relative` its ratio to the squared mean, which has no unit.
     """
     if not options.filters:
         return
     size = len(selection.genes)
-    count, total, detected, squares = np.zeros((4, size))
-    for values in matrices:
-        for rows, block in row_blocks(values):
-            count[rows] += np.isfinite(block).sum(axis=1)
-            total[rows] += np.nansum(block, axis=1, dtype=np.float64)
-            detected[rows] += (block > 0).sum(axis=1)
-    mean = total / np.maximum(count, 1)
-    free = np.ones(size, bool)
-    free[protected] = False
+    count, total, detected, squares = sum(map(_moments, blocks), np.zeros((4, size)))
+    count = np.maximum(count, 1)
+    mean = total / count
     if options.min_detected is not None:
-        share = detected / np.maximum(count, 1)
-        selection.drop(free & (share < options.min_detected), "below --min-detected")
+        selection.drop(detected / count < options.min_detected, "below --min-detected")
     if options.min_mean is not None:
-        selection.drop(free & (mean < options.min_mean), "below --min-mean")
+        selection.drop(mean < options.min_mean, "below --min-mean")
     if options.most_variable is not None:
-        for values in matrices:
-            for rows, block in row_blocks(values):
-                squares[rows] += np.nansum((block - mean[rows, None]) ** 2, axis=1)
-        spread = squares / np.maximum(count, 1)
+        spread = squares / count - mean**2
         if relative:
             spread = np.divide(spread, mean**2, out=np.zeros(size), where=mean > 0)
-        best = np.argsort(np.where(selection.keep, -spread, np.inf), kind="stable")[: options.most_variable]
-        free[best] = False
-        selection.drop(free, "not among --most-variable")
+        others = np.ones(size, bool)
+        others[np.argsort(np.where(selection.keep, -spread, np.inf), kind="stable")[: options.most_variable]] = False
+        others[spared] = False
+        selection.drop(others, "not among --most-variable")
+
+
+def _moments(block: Any) -> Any:
+    """(4, genes): how many values each gene has, their sum, how many are positive, and the sum of their squares."""
+    genes, samples = block.shape
+    if not isinstance(block, np.ndarray):
+        data = block.data.astype(float)
+        sums = (np.bincount(block.indices, part, genes) for part in (data, data > 0, data**2))
+        return np.array([np.full(genes, samples), *sums])
+    moments = np.empty((4, genes))
+    for rows, part in row_blocks(block):
+        present = np.isfinite(part)
+        part = np.where(present, part, 0).astype(float)
+        moments[:, rows] = present.sum(axis=1), part.sum(axis=1), (part > 0).sum(axis=1), np.vecdot(part, part)
+    return moments

@@ -1,19 +1,21 @@
-"""Telling raw counts and TPM from logged values, and normalising them."""
+"""Telling raw counts and TPM from logged values, once for all samples."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from dgrn.data.census import SampleCensus
 from dgrn.data.names import few
-from dgrn.data.study import Study, row_blocks
+from dgrn.data.study import row_blocks
 from dgrn.errors import InputError
 
-# No log scale reaches either bound. One table alone must pass the higher, since a condition may have a few
-# very large values on a scale that is fine.
-HIGH_IN_BOTH = 50
-HIGH_IN_ONE = 100
-HIGH_SHARE = 0.01
+if TYPE_CHECKING:
+    from dgrn.data.comparison import Comparison, Side
+
+LOG_CEILING = 50  # no log scale reaches it: log2 of any count is under 35, and PCR cycles are under 45
+# One condition alone may pass the ceiling through a few strong responses. Both of these mark another scale.
+FAR_BEYOND, TIMES_THE_TOTAL = 1_000, 5
+MILLION = 1e6
 
 
 def stored_values(values: Any) -> np.ndarray:
@@ -32,67 +34,72 @@ def whole_numbers(values: Any) -> bool:
 class Scale(NamedTuple):
     """What the rule needs to know about one condition."""
 
-    whole: bool
-    above_lower: bool
-    above_higher: bool
-    negative: bool
+    side: "Side"
+    counts: bool  # whole numbers, or counts by the word of their format
+    high: float  # a typical sample's largest value
+    total: float  # a typical sample's sum
 
 
-def measure_scale(values: Any, whole: bool) -> Scale:
-    """Measure a matrix whose values are all finite."""
-    values = stored_values(values)
-    if not values.size or (not whole and values.max() <= HIGH_IN_BOTH):
-        return Scale(False, False, False, False)
-    if whole:
-        return Scale(True, False, False, bool(values.min() < 0))
-    counts = np.zeros(3, np.int64)
-    for _, block in row_blocks(values):
-        counts += [np.count_nonzero(block > bound) for bound in (0, HIGH_IN_BOTH, HIGH_IN_ONE)]
-    lower, higher = counts[1:] > HIGH_SHARE * counts[0]
-    return Scale(False, bool(lower), bool(higher), bool(values.min() < 0))
+def library_sizes(
+    census: SampleCensus,
+    design: "Comparison",
+    genes: int,
+    negative: bool,
+    fused: bool,
+    normalise: str,
+    notes: list[str],
+) -> np.ndarray | None:
+    """What to divide each sample by before log2(1 + x), or None to use the values as they are. Notes which, and why.
 
-
-def why_unlogged(scales: Sequence[Scale]) -> list[str | None]:
-    """For each condition, the reason to think that it is not logged, or None."""
-    both = all(scale.whole or scale.above_lower for scale in scales)
-    reasons: list[str | None] = []
-    for scale in scales:
-        if scale.negative:
-            reasons.append(None)
-        elif scale.whole:
-            reasons.append("all its values are whole numbers")
-        elif scale.above_higher or both:
-            bound = HIGH_IN_ONE if scale.above_higher else HIGH_IN_BOTH
-            reasons.append(f"over {HIGH_SHARE:.0%} of its positive values exceed {bound}")
-        else:
-            reasons.append(None)
-    return reasons
-
-
-def per_million(values: Any, table: Study, samples: np.ndarray) -> np.ndarray:
-    """Each sample's library size in millions, (samples,). Missing values count as nothing."""
-    totals = np.zeros(values.shape[1])
-    for _, block in row_blocks(values):
-        if (block < 0).any():
-            raise InputError(f"There are negative values in {table.label}, so it cannot be normalised as counts.")
-        sums = block.sum(axis=0, dtype=np.float64)
-        totals += np.nansum(block, axis=0, dtype=np.float64) if np.isnan(sums).any() else sums
-    if not totals.all():
+    `negative` says whether any value of the `genes` usable genes is.
+    """
+    parts = np.split(np.arange(len(census.total)), [len(design.sides[0].columns)])
+    scales = []
+    for side, at in zip(design.sides, parts, strict=False):
+        counts = bool(census.whole[at].all()) or design.studies[side.study].counts
+        scales.append(Scale(side, counts, float(np.median(census.high[at])), float(np.median(census.total[at]))))
+    labels = " and ".join(dict.fromkeys(study.label for study in design.studies))
+    reason = f"--normalise is {normalise}"
+    unlogged = normalise == "on"
+    if normalise == "auto":
+        unlogged, reason = _decide(scales, negative, all(study.logged for study in design.studies))
+    if not unlogged:
+        notes.append(f"Used the values of {labels} as they are, because {reason}.")
+        return None
+    if negative:
+        raise InputError(f"There are negative values in {labels}, so they cannot be normalised as counts.")
+    if not census.total.all():
         raise InputError(
-            f"There are samples without any counts in {table.label}: {few(samples[totals == 0])}. "
+            f"There are samples without any counts in {labels}: {few(design.samples[census.total == 0])}. "
             "Remove them, or leave them out with --ignore-columns."
         )
-    return totals / 1e6
+    # Per million, a cell's single count would lie further from 0 than from its most abundant gene.
+    cells = fused and 2 * np.median(census.detected) < genes
+    depth = min(MILLION, float(np.median(census.total))) if cells else MILLION
+    unit = "million" if depth == MILLION else f"{depth:,.0f}, the median total"
+    override = " --normalise off uses the values as they are." * (normalise == "auto")
+    notes.append(f"Normalised {labels} by library size to log2(1 + counts per {unit}), because {reason}.{override}")
+    return census.total / depth
 
 
-def log_normalised(values: Any, millions: np.ndarray) -> Any:
-    """log2(1 + counts per million) in float32, sparse if the counts are."""
-    if isinstance(values, np.ndarray):
-        out = np.empty(values.shape, np.float32)
-        for rows, block in row_blocks(values):
-            out[rows] = np.log2(1 + block / millions)
-        return out
-    logged = values.astype(np.float32)
-    for part, block in row_blocks(values.data[:, None]):
-        logged.data[part] = np.log2(1 + block[:, 0] / millions[values.indices[part]])
-    return logged
+def _decide(scales: list[Scale], negative: bool, marked_logged: bool) -> tuple[bool, str]:
+    """Whether all values are unlogged, and the reason."""
+    linear = [scale.counts or scale.high > LOG_CEILING for scale in scales]
+    if any(linear) and not all(linear):
+        raw, other = scales if linear[0] else scales[::-1]
+        if raw.counts or (raw.high > FAR_BEYOND and raw.total > TIMES_THE_TOTAL * abs(other.total)):
+            kind = "counts" if raw.counts else f"values up to {raw.high:,.0f} in a typical sample"
+            raise InputError(
+                f"The conditions are on different scales: {raw.side.label} has {kind}, and {other.side.label} has "
+                f"fractions up to {other.high:.3g}, as after a logarithm. Every gene would seem to change. Give both "
+                "in the same form; --normalise on or off treats them alike as they are."
+            )
+    if negative:
+        return False, "some are negative, as on a log scale"
+    if all(scale.counts for scale in scales):
+        return True, "all values are counts"
+    if all(linear) and not marked_logged:
+        return True, f"a typical sample has values over {LOG_CEILING}, which no log scale reaches"
+    if any(linear) and not marked_logged:
+        return False, f"those of {scales[linear.index(False)].side.label} are in the range of a log scale"
+    return False, "they are in the range of a log scale"

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dgrn.data.names import few, plural, positions
+from dgrn.data.options.reading import EdgeReading
 from dgrn.errors import InputError
 from dgrn.io.edges import read_edges
 from dgrn.methods.runs import open_run
@@ -95,16 +96,13 @@ class Prior:
         return Known(regulators, positions(regulators, genes), matrix, signs[order], genes)
 
 
-def read_prior(source: Any, **reading: Any) -> Prior:
-    """Read an edge table (a path, or a DataFrame such as decoupler's), a run folder or a `Network`.
-
-    `reading` takes the keywords of `read_edges`.
-    """
+def read_prior(source: Any, options: EdgeReading | None = None) -> Prior:
+    """Read an edge table (a path, or a DataFrame such as decoupler's), a run folder or a `Network`."""
     if isinstance(source, str | Path) and Path(source).expanduser().is_dir():
         source = open_run(source)
     if isinstance(source, Network):
         return Prior(source.edges[["regulator", "target", "score", "sign"]])
-    return Prior(read_edges(source, **reading))
+    return Prior(read_edges(source, options))
 
 
 def _check_spelling(targets: np.ndarray, usable: np.ndarray, genes: np.ndarray) -> None:

@@ -87,17 +87,41 @@ def test_unlogged_values_are_normalised(unit):
     before, after = (table if unit == "counts" else 1e6 * table / table.sum() for table in tables(counts))
     data = load_conditions(before, after, paired=True)
     np.testing.assert_allclose([data.before, data.after], [log_cpm(before), log_cpm(after)], rtol=1e-6)
-    assert sum("Normalised" in note for note in data.notes) == 2
+    assert sum("Normalised" in note for note in data.notes) == 1
     np.testing.assert_array_equal(load_conditions(before, after, paired=True, normalise="off").after, after)
 
 
-def test_each_table_is_judged_but_the_two_are_not_split_by_chance():
+def test_both_conditions_are_treated_alike_and_the_notes_say_how():
     logged, raw = tables()[0], tables(counts)[1]
-    data = load_conditions(logged, raw, paired=True)
-    np.testing.assert_allclose([data.before, data.after], [logged, log_cpm(raw)], rtol=1e-6)
-    data = load_conditions(10 * logged, 12 * logged, paired=True)  # only the second exceeds 100
-    np.testing.assert_allclose([data.before, data.after], [log_cpm(logged)] * 2, rtol=1e-6)
+    strong = logged * np.where(np.arange(40) < 4, 30, 1)[:, None]  # a few large responses are no other scale
+    data = load_conditions(logged, strong, paired=True)
+    np.testing.assert_array_equal([data.before, data.after], [logged, strong])
+    assert any("as they are, because" in note for note in data.notes)
+    data = load_conditions(raw + 0.5, raw, paired=True)  # estimated counts beside whole ones
+    np.testing.assert_allclose([data.before, data.after], [log_cpm(raw + 0.5), log_cpm(raw)], rtol=1e-6)
     np.testing.assert_allclose(load_conditions(logged, raw, paired=True, normalise="on").before, log_cpm(logged), 1e-6)
+
+
+@pytest.mark.parametrize("unit", ["counts", "TPM"])
+def test_conditions_on_different_scales_are_refused(unit):
+    logged, raw = tables()[0], tables(counts)[1]
+    with pytest.raises(InputError, match="different scales: the after table has"):
+        load_conditions(logged, raw if unit == "counts" else 1e6 * raw / raw.sum(), paired=True)
+
+
+def test_tpm_with_few_large_values_is_not_taken_for_logarithms():
+    rng = np.random.default_rng(0)
+    levels = rng.lognormal(0.5, 1.2, (2000, 1))
+    before, after = (pd.DataFrame(levels * rng.lognormal(0, 0.3, (2000, 8))).add_prefix("G", axis=0) for _ in range(2))
+    assert (before > 50).mean(axis=None) < 0.005
+    data = load_conditions(before, after, paired=True)
+    np.testing.assert_allclose(data.after, log_cpm(after).loc[data.genes], rtol=1e-6)
+
+
+def test_a_stray_large_value_does_not_make_logarithms_counts():
+    before, after = tables()
+    before.iloc[0, 0] = after.iloc[1, 1] = 999
+    np.testing.assert_array_equal(load_conditions(before, after, paired=True).before, before)
 
 
 def test_negative_values_are_fine_while_means_are_positive():
@@ -108,20 +132,21 @@ def test_negative_values_are_fine_while_means_are_positive():
         load_conditions(before, after, paired=True, normalise="on")
 
 
-def test_filters_spare_the_listed_regulators():
+def test_listed_regulators_are_spared_by_most_variable_alone():
     before, after = tables()
     before.loc[["G05", "G06"]] = after.loc[["G05", "G06"]] = np.linspace(0, 0.01, 8)
+    before.loc["G07"] = after.loc["G07"] = np.eye(8)[0] / 10  # seen in too few samples to be spared
     both = pd.concat([before, after], axis=1)
     cases = [
-        ({"min_mean": 1}, both.mean(axis=1) >= 1),
-        ({"min_detected": 0.9}, (both > 0).mean(axis=1) >= 0.9),
-        ({"most_variable": 10}, both.var(axis=1).rank(ascending=False) <= 10),
+        ({"min_mean": 1}, both.mean(axis=1) >= 1, []),
+        ({"min_detected": 0.9}, (both > 0).mean(axis=1) >= 0.9, []),
+        ({"most_variable": 10}, both.var(axis=1).rank(ascending=False) <= 10, ["G05"]),
     ]
-    for options, passing in cases:
-        data = load_conditions(before, after, paired=True, regulators=["G39", "G05", "absent"], **options)
-        assert list(data.genes) == sorted({*both.index[passing], "G05", "G39"})
-        assert list(data.genes[data.regulators]) == ["G05", "G39"]
-        assert "G06" in data.left_out
+    for options, passing, spared in cases:
+        data = load_conditions(before, after, paired=True, regulators=["G39", "G05", "G07", "absent"], **options)
+        assert list(data.genes) == sorted({*both.index[passing], *spared, "G39"})
+        assert list(data.genes[data.regulators]) == [*spared, "G39"]
+        assert {"G06", "G07"} <= set(data.left_out)
         np.testing.assert_array_equal(data.after, after.loc[data.genes])
 
 

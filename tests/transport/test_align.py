@@ -111,7 +111,7 @@ def test_hidden_names_give_the_paired_result():
     aligned, paired = dgrn.double_ot(before, hidden, top=500), dgrn.double_ot(before, after, paired=True, top=500)
     assert aligned.edges.equals(paired.edges)
     assert aligned.pairs["confidence"].min() > 0.99
-    assert not aligned.info["notes"]
+    assert aligned.info["alignment"]["informative"]
 
 
 @pytest.mark.parametrize(("genes", "samples"), [(400, 60), (150, 700), (900, 600)])

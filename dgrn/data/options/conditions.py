@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dgrn.data.options.reading import SAMPLES, Preparing
-from dgrn.options import Effect, Source, Switch, Text, Texts, option, record
+from dgrn.options import Effect, Source, Switch, Texts, option, record
 
 
 @record(SAMPLES, Effect.DATA)
@@ -14,7 +14,7 @@ class ConditionOptions(Preparing):
     )
     after: Any = option(
         Source("AFTER"),
-        "the second condition; omit it if a sample sheet splits the first table",
+        "the second condition; omit it if a sample sheet splits the first table, or for one condition",
         default=None,
         kw_only=False,
         argument=True,
@@ -25,18 +25,15 @@ class ConditionOptions(Preparing):
         default=None,
         group="",
     )
-    condition: str | None = option(
-        Text("COLUMN"), "the column that splits one matrix in two; else 'condition'", default=None
-    )
     compare: Sequence[str] | None = option(
-        Texts(("BEFORE", "AFTER")), "the two conditions, as that column names them", default=None
+        Texts(("BEFORE", "AFTER")), "the two conditions, as --condition's column names them", default=None
     )
-    subject: str | None = option(
-        Text("COLUMN"), "the column that pairs samples; else 'subject', 'patient' or 'donor'", default=None
+    covariates: Sequence[str] = option(
+        Texts("COLUMN"), "columns, such as batch, cell type or age, whose effects are removed", default=()
     )
     equal_mass: bool = option(
         Switch(),
-        "give all genes the same mass, as z-scores and log ratios need",
+        "give all genes the same mass, as z-scores and log ratios need with --cost paper",
         default=False,
         effect=Effect.RESULT,
         group="gene-level transport",
