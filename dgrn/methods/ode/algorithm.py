@@ -8,7 +8,10 @@ import numpy as np
 from dgrn.data.courses import TimeCourses
 from dgrn.errors import InputError
 from dgrn.io.time_courses import read_time_courses
+from dgrn.methods.known import Known, read_prior
 from dgrn.methods.ode.demand import search_demand
+from dgrn.methods.ode.donors import with_donors
+from dgrn.methods.ode.drivers import driver_tables
 from dgrn.methods.ode.options import OdeOptions
 from dgrn.methods.ode.paper import paper_search
 from dgrn.methods.ode.prior import load_prior
@@ -46,13 +49,15 @@ def read(options: OdeOptions) -> TimeCourses:
 def prepare(data: TimeCourses, options: OdeOptions) -> Work:
     """The run. The pipeline prepares it twice, without its prior and with it, and reads the data once."""
     notes, prior = list(data.notes), None
-    inputs = {f"experiment {k}": [data.genes, *experiment] for k, experiment in enumerate(data.experiments, 1)}
-    inputs |= {"regulators": [data.regulators], "targets": [data.targets]}
+    inputs, known = data.fingerprint(), None
     if options.prior is not None:
         prior, note = load_prior(options.prior, data.genes)
         inputs["prior"] = [prior.data, prior.indices, prior.indptr]
         notes.append(note)
-    search = partial(_search, prior)
+        if options.control is not None:
+            known = read_prior(options.prior, options).among(data.genes, [])
+            inputs["prior"] += known.identity()
+    search = partial(_search, prior, known)
     return Work(
         method="ode",
         title=OdeNetwork.title,
@@ -66,23 +71,17 @@ def prepare(data: TimeCourses, options: OdeOptions) -> Work:
     )
 
 
-def _search(prior: Any, data: TimeCourses, options: OdeOptions, job: Job) -> Stored:
+def _search(prior: Any, known: Known | None, data: TimeCourses, options: OdeOptions, job: Job) -> Stored:
     if options.search == "paper":
         found = paper_search(job, data, options)
     else:
         from dgrn.methods.ode.guided import guided_search
 
         found = guided_search(job, data, options, prior)
-    job.info |= {"settings": found.settings, "experiments": data.names}
+    job.info |= {"settings": found.settings} | data.record()
     tables = {"targets": found.targets, "models": found.models} | ({"groups": found.groups} if found.groups else {})
     frames = {name: named_table(columns, data.genes) for name, columns in (tables | {"edges": found.edges}).items()}
-    arrays = {
-        "genes": data.genes.astype(str),
-        "regulators": data.regulators,
-        "targets": data.targets,
-        "times": np.concatenate([experiment.times for experiment in data.experiments]),
-        "experiment": np.repeat(np.arange(len(data.names)), [len(each.times) for each in data.experiments]),
-        "values": np.hstack([experiment.values for experiment in data.experiments]),
-        "curves": found.curves,
-    }
+    frames["edges"] = with_donors(frames["edges"], frames["models"], data, found.settings)
+    frames |= driver_tables(data, known, frames["edges"])
+    arrays = data.arrays() | {"curves": found.curves}
     return Stored(job.info, frames | {"left_out": left_out_table(data.left_out)}, arrays)

@@ -15,7 +15,7 @@ from dgrn.data.names import positions
 from dgrn.data.roughness import roughness
 from dgrn.methods.known import Known
 from dgrn.regulons.activity import activities, gene_scales
-from dgrn.regulons.contrast import q_values
+from dgrn.regulons.contrast import LEAST_FREEDOM, q_values
 from dgrn.regulons.drivers import leading_targets, rank_known
 from dgrn.regulons.weights import weigh_targets
 
@@ -33,7 +33,6 @@ class _Comparison(NamedTuple):
     treatment: np.ndarray  # (moments,): the number of its first course
     time: np.ndarray  # (moments,)
     error: np.ndarray  # (moments,): of the mean difference, over the standard deviation of one
-    donors: int
 
     def means(self, differences: np.ndarray) -> np.ndarray:
         return differences @ (self.moment[:, None] == np.arange(len(self.time))) / np.bincount(self.moment)
@@ -75,11 +74,11 @@ def driver_tables(data: TimeCourses, known: Known | None, edges: pd.DataFrame) -
 
     moved = activity @ compared.weights
     shifts, spread = compared.means(moved), _spread(*compared.residuals(moved))
-    # A donor's times are no independent repeats.
-    freedom = min(freedom, compared.donors - 1) if compared.donors > 2 else freedom
     sizes = np.abs(shifts) / (np.maximum(spread, 1e-9)[:, None] * compared.error)
-    p = np.sort(np.maximum(p, 2 * stdtr(max(freedom, 1), -sizes)), axis=1)
-    p = np.min(p * p.shape[1] / np.arange(1, p.shape[1] + 1), axis=1)  # Simes's test over the moments
+    left = min(freedom, _independent(residuals))
+    # With a prior, a driver must also stand out among the regulators that have known targets.
+    tested, q = np.diff(regulons.indptr) > 0 if known else np.ones(len(names), bool), np.ones(len(names))
+    q[tested] = np.maximum(*(q_values(_at_any(each[tested])) for each in (p, 2 * stdtr(max(left, 1), -sizes))))
     best, rows = scores.argmax(axis=1), np.arange(len(names))
     direction = np.where(shifts[rows, best] < 0, -1, 1)
     leading = np.empty(len(names), object)
@@ -93,7 +92,7 @@ def driver_tables(data: TimeCourses, known: Known | None, edges: pd.DataFrame) -
             "regulator": names,
             "score": (logsumexp(scores, axis=1) - np.log(scores.shape[1])).astype(np.float32),
             "direction": direction,
-            "q_value": (q_values(p) if freedom > 1 else np.full(len(p), np.nan)).astype(np.float32),
+            "q_value": (q if left > LEAST_FREEDOM else q * np.nan).astype(np.float32),
             "time": _turning_times(shifts * direction[:, None], best, compared, data).astype(np.float32),
             "condition": treatments[compared.treatment[best]],
             "targets": np.diff(regulons.indptr).astype(np.int64),
@@ -123,6 +122,19 @@ def _spread(residuals: np.ndarray, freedom: int) -> np.ndarray:
     return np.sqrt(np.square(residuals).sum(axis=1) / max(freedom, 1))
 
 
+def _independent(residuals: np.ndarray) -> float:
+    """Satterthwaite's degrees of freedom of (genes, samples) noise. A donor's times are no independent repeats."""
+    rows = residuals / np.maximum(np.linalg.norm(residuals, axis=1, keepdims=True), 1e-9)
+    products = rows.T @ rows
+    # Each gene's product with itself says nothing of what the samples share.
+    return float(np.trace(products) ** 2 / max(np.square(products).sum() - np.trace(products), 1e-9))
+
+
+def _at_any(p: np.ndarray) -> np.ndarray:
+    """Simes's p-value for each row, that at least one of its moments differs."""
+    return np.min(np.sort(p, axis=1) * p.shape[1] / np.arange(1, p.shape[1] + 1), axis=1)
+
+
 def _compare(data: TimeCourses) -> _Comparison:
     from scipy import sparse
 
@@ -130,7 +142,7 @@ def _compare(data: TimeCourses) -> _Comparison:
     controls = [(course.subject, at) for course, at in arms if course.control]
     untreated = np.concatenate([at for _, at in controls])
     first = {course.stimulus: number for number, course in reversed(list(enumerate(data.courses)))}
-    columns, keys, sources = [], [], []
+    columns, keys = [], []
     for course, at in arms:
         own = [at for subject, at in controls if subject == course.subject] or [at for _, at in controls]
         for sample in np.setdiff1d(at, untreated):
@@ -138,7 +150,6 @@ def _compare(data: TimeCourses) -> _Comparison:
             column[sample] += 1
             columns.append(sparse.csc_array(column[:, None]))
             keys.append((first[course.stimulus], times[sample]))
-            sources.append(course.subject)
     moments, moment = np.unique(keys, axis=0, return_inverse=True)
     weights = sparse.hstack(columns, format="csc")
     # Replicates that share their control share its error, which their spread does not show.
@@ -147,7 +158,7 @@ def _compare(data: TimeCourses) -> _Comparison:
     freedom = len(moment) - len(moments)
     variance = apart / freedom if freedom > 1 else np.square(mean).sum(axis=0).mean()
     error = np.sqrt(np.square(mean).sum(axis=0) / variance)
-    return _Comparison(weights, moment, moments[:, 0].astype(int), moments[:, 1], error, len(set(sources) - {""}))
+    return _Comparison(weights, moment, moments[:, 0].astype(int), moments[:, 1], error)
 
 
 def _at_time(times: np.ndarray, course: np.ndarray, time: float) -> np.ndarray:
