@@ -9,6 +9,7 @@ import pandas as pd
 
 from dgrn.data.names import as_text
 from dgrn.errors import InputError
+from dgrn.story import Story
 
 Genes = str | int | Iterable[str | int]
 
@@ -44,9 +45,20 @@ class Network:
     stages: dict[str, "Network"] = field(default_factory=dict)  # a pipeline's runs, by their folders' names
 
     title: ClassVar[str] = "Network"
-    meaning: ClassVar[str] = ""  # a sentence on the score and the sign
+    stage_words: ClassVar[dict[str, str]] = {}  # plain words for the stages whose names match these expressions
     sign_words: ClassVar[tuple[str, str]] = "positive", "negative"  # for signs 1 and -1
     written: ClassVar[tuple[str, ...]] = ()  # every table that a run of the method may write
+
+    @property
+    def story(self) -> Story:
+        """What was compared and found, in the words of the report and of the command's last lines."""
+        raise NotImplementedError
+
+    @property
+    def believed(self) -> pd.DataFrame:
+        """The edges that pass the method's test; none if the run has no test. The rest are only a ranking."""
+        passed = self.story.edges.passed
+        return self.edges.iloc[:0] if passed is None else self.edges[passed]
 
     @property
     def transport(self) -> Any:
@@ -195,11 +207,11 @@ class Network:
         """One line on what this is."""
         if self.info["status"] == "dry run":
             return f"{self.title}, dry run. {self.info['forecast']['text']}"
-        return f"{self.title}: {len(self.edges):,} edges among {len(self.genes):,} genes"
+        return f"{self.title} on {len(self.genes):,} genes"
 
     def closing_lines(self) -> list[str]:
         """What a command prints at its end: the summary, then the findings."""
-        return [self.summary()]
+        return [self.summary(), *(() if self.info["status"] == "dry run" else self.story.lines())]
 
     def __repr__(self) -> str:
         return "\n".join(self.closing_lines()) + (
@@ -209,7 +221,8 @@ class Network:
     def _repr_html_(self) -> str:
         from html import escape
 
-        parts = [f"<p><b>{escape(self.summary())}</b></p>"]
+        first, *rest = map(escape, self.closing_lines())
+        parts = [f"<p><b>{first}</b>{''.join(f'<br>{line}' for line in rest)}</p>"]
         if self.info["notes"]:
             parts.append(f"<ul>{''.join(f'<li>{escape(note)}</li>' for note in self.info['notes'])}</ul>")
         if not self.edges.empty:

@@ -42,6 +42,7 @@ def open_run(folder: str | Path) -> Network:
 def run_work(work: Work, options: RunOptions) -> Any:
     """Run one method where the options say. Returns its Network."""
     with running(options, work.title) as runner:
+        runner.board.words = METHODS[work.method].network_type().stage_words
         network = network_of(runner.run(work, options.folder, runner.replace))
         runner.board.end(network.closing_lines())
         return network

@@ -77,7 +77,7 @@ def write(network: Network, path: Path, name: str) -> None:
         name=name,
         method=network.title,
         headline=_headline(network),
-        meaning=network.meaning,
+        meaning=network.story.columns["edges"]["score"].meaning,
         hub_edges=f"{network.hubs()['targets'].sum():,}",
         notes=info["notes"],
         settings=_settings(info),

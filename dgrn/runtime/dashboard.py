@@ -8,7 +8,7 @@ import shlex
 import socket
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import resources
 from typing import Any
@@ -22,29 +22,50 @@ from dgrn.runtime.options import RunOptions
 from dgrn.runtime.progress import Board, log
 
 INTERVAL = 0.5  # seconds between updates
+# A page's request waits for news, because browsers slow the timers of a hidden tab to one a minute.
+HOLD = 3.0  # the most seconds that it waits
+FAREWELL = 1.5  # the most seconds that a run's end waits for an open page
 SILENCE = 120  # seconds after which a run that was killed leaves the page
 POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; connect-src 'self'; img-src data:"
 
 
 class Runs:
-    """On the scheduler: the latest board of each run."""
+    """On the scheduler: the latest board of each run, and how much of that each open page has seen."""
 
     def __init__(self) -> None:
         self.boards: dict[str, tuple[float, dict[str, Any]]] = {}
-        self.viewed = -float(SILENCE)
+        self.version = 0
+        self._pages: dict[str, tuple[float, int]] = {}  # when each last asked, and the version that it had
+        self._news = asyncio.Condition()
 
-    def update(self, run: str, board: dict[str, Any] | None) -> bool:
-        """Returns whether anyone is looking."""
-        if board is None:
+    def _watching(self) -> list[int]:
+        self._pages = {page: entry for page, entry in self._pages.items() if time.monotonic() - entry[0] < 2 * HOLD}
+        return [version for _, version in self._pages.values()]
+
+    async def _until(self, done: Callable[[], bool], seconds: float) -> None:
+        async with self._news:
+            self._news.notify_all()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._news.wait_for(done), seconds)
+
+    async def update(self, run: str, board: dict[str, Any]) -> bool:
+        """Returns whether anyone is looking. A run's last board is handed to the open pages, and then dropped."""
+        self.boards[run] = time.monotonic(), board
+        self.version = version = self.version + 1
+        going = board["state"] == "running"
+        await self._until(lambda: going or min(self._watching(), default=version) >= version, FAREWELL)
+        if not going:
             self.boards.pop(run, None)
-        else:
-            self.boards[run] = time.monotonic(), board
-        return time.monotonic() - self.viewed < 5
+        return bool(self._watching())
 
-    def view(self) -> list[dict[str, Any]]:
-        self.viewed = now = time.monotonic()
+    async def view(self, page: str, seen: int) -> dict[str, dict[str, Any]]:
+        """The boards, as soon as there is a version that this page has not seen."""
+        if page:
+            self._pages[page] = time.monotonic(), seen
+        await self._until(lambda: self.version != seen, HOLD)
+        now = time.monotonic()
         self.boards = {run: entry for run, entry in self.boards.items() if now - entry[0] < SILENCE}
-        return [board | {"silent": round(now - heard)} for heard, board in self.boards.values()]
+        return {run: board | {"silent": round(now - heard)} for run, (heard, board) in self.boards.items()}
 
 
 class Page(web.RequestHandler):
@@ -57,15 +78,18 @@ class Status(web.RequestHandler):
     def initialize(self, scheduler: Any) -> None:
         self.scheduler = scheduler
 
-    def get(self) -> None:
-        boards = self.scheduler.extensions["dgrn"].view()
-        if not ipaddress.ip_address(self.request.remote_ip or "").is_loopback:
-            # Someone else's cluster may serve its dashboard to a whole network, and results are not for that.
-            boards = [
-                board if board["public"] else board | {"table": None, "outcome": [], "title": "dgrn"}
-                for board in boards
-            ]
-        self.write({"runs": boards, "workers": len(self.scheduler.workers), "threads": self.scheduler.total_nthreads})
+    async def get(self) -> None:
+        runs, seen = self.scheduler.extensions["dgrn"], self.get_argument("seen", "")
+        boards = await runs.view(self.get_argument("page", ""), int(seen) if seen.isdecimal() else -1)
+        near = ipaddress.ip_address(self.request.remote_ip or "").is_loopback
+        shown = [visible(board, near=near) | {"id": run} for run, board in boards.items()]
+        cluster = {"workers": len(self.scheduler.workers), "threads": self.scheduler.total_nthreads}
+        self.write({"runs": shown, "version": runs.version} | cluster)
+
+
+def visible(board: dict[str, Any], *, near: bool) -> dict[str, Any]:
+    """Someone else's cluster may serve its dashboard to a whole network, and results are not for that."""
+    return board if near or board["public"] else board | {"table": None, "outcome": [], "title": "dgrn"}
 
 
 class BokehOnDemand:
@@ -120,20 +144,28 @@ def showing(client: Any, board: Board, options: RunOptions) -> Iterator[None]:
     _announce(client, options, port)
     run, ended = uuid.uuid4().hex, asyncio.Event()
 
+    async def send() -> None:
+        snapshot = board.snapshot() | {"public": not options.is_joined}
+        board.watched = await client.scheduler.dgrn_board(run=run, board=snapshot)
+
     async def publish() -> None:
         with suppress(OSError, AttributeError):  # the run itself reports a lost scheduler
-            while not ended.is_set():
-                snapshot = board.snapshot() | {"public": not options.is_joined}
-                board.watched = await client.scheduler.dgrn_board(run=run, board=snapshot)
+            while not (ended.is_set() or board.outcome):
+                await send()
                 with suppress(TimeoutError):
                     await asyncio.wait_for(ended.wait(), INTERVAL)
-            await client.scheduler.dgrn_board(run=run, board=None)
+            await ended.wait()
+            await send()
 
     publishing = asyncio.run_coroutine_threadsafe(publish(), client.loop.asyncio_loop)
     try:
         yield
+        board.outcome = board.outcome or [board.title]
+    except BaseException as error:
+        board.failure = str(error) or type(error).__name__
+        raise
     finally:
         with suppress(TimeoutError, RuntimeError):
             client.loop.add_callback(ended.set)
-            publishing.result(timeout=2)
+            publishing.result(timeout=FAREWELL + 1)
         publishing.cancel()

@@ -1,10 +1,15 @@
 """Progress with time left: as log records, which the command line shows, and on a board, which the dashboard shows."""
 
 import logging
+import re
 import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 log = logging.getLogger("dgrn")
+
+OWN_STAGES = {"starting": "Starting the workers", "read": "Reading the data", "write": "Saving the results"}
 
 
 def duration(seconds: float) -> str:
@@ -31,21 +36,38 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
+def plain(stage: str, words: Mapping[str, str]) -> str:
+    """A stage in plain words. The keys of `words` are regular expressions; a stage that none matches keeps its name."""
+    known = {**words, **OWN_STAGES}
+    return next((text for pattern, text in known.items() if re.fullmatch(pattern, stage)), stage)
+
+
+@dataclass
+class Part:
+    """One method's share of a run."""
+
+    title: str
+    resumed: bool = False  # whether it continues an earlier attempt
+    progress: dict[str, "Progress"] = field(default_factory=dict)  # by stage
+
+
 class Board:
     """Where a run stands. The run writes it, and the dashboard's thread reads it."""
 
     def __init__(self, title: str = "") -> None:
         self.title, self.stage = title, "starting"
-        self.part, self.resumed = "", False  # the method at work, and whether it continues an earlier attempt
-        self.progress: dict[str, Progress] = {}
+        self.words: Mapping[str, str] = {}  # for `plain`
+        self.planned: Sequence[str] = ()  # the parts' titles, where there are several
+        self.parts = [Part("")]  # those begun; the last is at work
         self.curve: Curve | None = None
         self.table: Table | None = None
         self.outcome: list[str] = []  # once all has ended well
+        self.failure = ""  # once it has ended badly
         self.watched = False  # whether the page is open somewhere
         self._start = time.monotonic()
 
     def begin(self, part: str, *, resumed: bool) -> None:
-        self.part, self.resumed, self.curve, self.table = part, resumed, None, None
+        self.parts, self.curve, self.table = [*self.parts, Part(part, resumed)], None, None
 
     def enter(self, stage: str) -> None:
         self.stage = stage
@@ -57,15 +79,27 @@ class Board:
     def snapshot(self) -> dict[str, Any]:
         return {
             "title": self.title,
-            "part": self.part,
-            "resumed": self.resumed,
-            "stage": self.stage,
+            "state": "failed" if self.failure else "finished" if self.outcome else "running",
+            "stage": plain(self.stage, self.words),
             "elapsed": duration(time.monotonic() - self._start),
-            "progress": [each.snapshot() for each in list(self.progress.values())],
+            "parts": self._parts(),
             "curve": self.curve and self.curve._asdict(),
             "table": self.table and self.table._asdict(),
-            "outcome": self.outcome,
+            "outcome": [self.failure] if self.failure else self.outcome,
         }
+
+    def _parts(self) -> list[dict[str, Any]]:
+        """A planned part that was passed over had been finished by an earlier attempt."""
+        current, begun = self.parts[-1].title, {part.title: part for part in self.parts}
+        titles = self.planned or [current]
+        at = len(titles) if self.outcome else titles.index(current) if current in titles else -1
+        parts = []
+        for place, title in enumerate(titles):
+            part = begun.get(title, Part(title, resumed=place < at))
+            state = "done" if place < at else "waiting" if place > at else "failed" if self.failure else "running"
+            progress = [each.snapshot(self.words) for each in list(part.progress.values())]
+            parts.append({"title": title, "state": state, "resumed": part.resumed, "progress": progress})
+        return parts
 
 
 class Progress:
@@ -74,7 +108,7 @@ class Progress:
     def __init__(self, board: Board, stage: str, unit: str, total: int, restored: int = 0) -> None:
         self.stage, self.unit, self.total, self.done = stage, unit, max(total, restored), restored
         self._restored, self._start, self._when = restored, time.monotonic(), ""
-        board.progress[stage] = self
+        board.parts[-1].progress[stage] = self
         if restored:
             log.info("%s: resuming after %s %s.", stage, f"{restored:,}", unit)
 
@@ -87,9 +121,9 @@ class Progress:
         text = f"{self.stage}: {self.done:,} of {self.total:,} {self.unit}, {detail}{detail and ', '}{self._when}"
         log.info(text, extra={"transient": not finished})
 
-    def snapshot(self) -> dict[str, Any]:
+    def snapshot(self, words: Mapping[str, str]) -> dict[str, Any]:
         return {
-            "stage": self.stage,
+            "stage": plain(self.stage, words),
             "done": int(self.done),
             "total": int(self.total),
             "unit": self.unit,

@@ -112,7 +112,7 @@ def test_a_name_that_the_format_cannot_hold_is_refused(run, tmp_path, format):
 
 def test_a_network_in_a_notebook_and_in_networkx(awkward):
     html = replace(awkward, edges=awkward.subnetwork("<b>&amp;</b>"))._repr_html_()
-    assert "20 edges among 11 genes" in html and "&lt;b&gt;&amp;amp;" in html and "<b>&amp;" not in html
+    assert "on 11 genes" in html and "&lt;b&gt;&amp;amp;" in html and "<b>&amp;" not in html
     graph = awkward.to_networkx(top=20)
     assert set(graph.edges) == set(pairs(awkward.edges[:20]))
     hubs = awkward.hubs(20).set_index("gene")

@@ -11,7 +11,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from unittest.mock import Mock
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -21,14 +20,25 @@ from dgrn.cli import console, main
 from dgrn.runtime import dashboard
 from dgrn.runtime.progress import log
 from tests.support.browser import chromium, page  # noqa: F401
-from tests.support.runs import DGRN, SEARCH, assert_same_edges, listening, running, until, when_logged, write_samples
+from tests.support.runs import (
+    DGRN,
+    SEARCH,
+    assert_same_edges,
+    interrupt,
+    listening,
+    running,
+    until,
+    when_logged,
+    write_samples,
+    write_series,
+)
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 fetch = build_opener(ProxyHandler({})).open
 
 
 @contextmanager
-def paused(call, *moments):
+def paused(call, *moments, then=None):
     """A run in another thread. Gives its future, and a function that lets it go on to the next moment."""
     arrived, allowed = threading.Semaphore(0), threading.Semaphore(0)
 
@@ -40,7 +50,7 @@ def paused(call, *moments):
         allowed.release()
         assert arrived.acquire(timeout=60), result.result(0)
 
-    with when_logged(dict.fromkeys(moments, pause)) as lines, ThreadPoolExecutor(1) as thread:
+    with when_logged(dict.fromkeys(moments, pause) | (then or {})) as lines, ThreadPoolExecutor(1) as thread:
         result = thread.submit(call)
         try:
             assert arrived.acquire(timeout=60), result.result(0)
@@ -67,7 +77,7 @@ def test_the_page_follows_double_ot(page):  # noqa: F811
         page.locator(".edges td").first.wait_for()
         page.get_by_text(re.compile(r"5 of \d+ passes")).wait_for()
         snapshot(page, "double-ot")
-        assert page.inner_text(".stage") == "sinkhorn"
+        assert page.inner_text(".stage") == "Matching regulators to targets"
         shown = float(page.inner_text(".error h2").split()[-1])
         assert shown == pytest.approx(expected.info["convergence"]["errors"][4], rel=0.06)
         first = page.locator(".edges td").all_inner_texts()[:3]
@@ -82,7 +92,11 @@ def test_the_page_follows_double_ot(page):  # noqa: F811
         tab.locator("canvas").first.wait_for()
         snapshot(tab, "dask")
     assert_same_edges(result.result(), expected)
-    page.get_by_text("no longer answers").wait_for()
+    page.wait_for_function("() => document.getElementById('cluster').textContent === ''")
+    assert page.inner_text(".stage") == "Finished" and page.inner_text("#notice") == ""
+    assert page.inner_text(".outcome").splitlines() == result.result().closing_lines()
+    assert page.title().startswith("Finished") and not page.locator(".resumed").count()
+    snapshot(page, "finished")
 
 
 def test_the_page_follows_a_search_on_the_callers_cluster(page, two_workers):  # noqa: F811
@@ -99,7 +113,49 @@ def test_the_page_follows_a_search_on_the_callers_cluster(page, two_workers):  #
     edges = result.result().edges
     assert ((edges["regulator"] == first[0]) & (edges["target"] == first[1])).any()
     page.get_by_text("No dgrn run is using this cluster").wait_for()
-    assert page.errors == []
+    page.reload()
+    page.locator(".finished").wait_for()
+    assert "100 of 100 genes" in page.inner_text(".part") and page.errors == []
+
+
+def test_the_page_follows_a_resumed_pipeline_at_one_address(page, tmp_path):  # noqa: F811
+    before, after = write_samples(tmp_path, 40)
+    config = tmp_path / "run.toml"
+    config.write_text(
+        f'out = "run"\n[ot]\nbefore = "{before}"\nafter = "{after}"\npaired = true\n'
+        f'[ode]\nseries = "{write_series(tmp_path, 12)}"\nhill = 4\ndelay = 1\n'
+    )
+
+    def run():
+        return dgrn.run_pipeline(config, device="cpu", cluster="local")
+
+    with paused(run, "sinkhorn: started", then={"prepare: started": interrupt}) as (link, _, stopped):
+        page.goto(link)
+        page.get_by_text("Step 1 of 2: Double OT, at work").wait_for()
+        assert "Step 2 of 2: ODE subnetwork search, comes next" in page.inner_text("main")
+    assert isinstance(stopped.exception(), KeyboardInterrupt)
+    page.locator(".failed").wait_for()
+    assert page.inner_text(".stage") == "Stopped"
+    assert "Double OT, done" in page.inner_text("main")
+    assert "Step 2 of 2: ODE subnetwork search, stopped" in page.inner_text("main")
+
+    with paused(run, "search: started") as (link, _, result):
+        page.goto(link)
+        page.get_by_text("Fitting models to each gene").first.wait_for()
+        assert "Resumed" in page.inner_text(".resumed") and "Double OT, done" in page.inner_text("main")
+        snapshot(page, "pipeline")
+    page.locator(".finished").wait_for()
+    assert page.inner_text(".outcome >> nth=0").splitlines() == result.result().closing_lines()
+
+
+def test_a_killed_run_leaves_its_last_state_on_the_page(page, tmp_path):  # noqa: F811
+    command = [*DGRN, "ode", write_series(tmp_path), "--search", "paper", "--trials", "400000", "-o", tmp_path / "run"]
+    with running(command, tmp_path / "log") as run:
+        page.goto(run.says(r"Dashboard: (\S+)")[1])
+        page.get_by_text("Fitting models to each gene").first.wait_for()
+        run.process.kill()
+    page.get_by_text("no longer answers").wait_for()
+    assert "Fitting models" in page.inner_text(".state") and "last state" in page.inner_text(".state")
 
 
 def test_a_local_run_opens_only_http_ports_and_only_on_loopback():
@@ -168,16 +224,10 @@ def test_a_silent_stage_still_shows_that_it_is_alive(monkeypatch, capsys):
         until(lambda: time.sleep(0.1) or "align: still running" in capsys.readouterr().err, 5)
 
 
-@pytest.mark.parametrize(
-    ("address", "own", "shown"), [("127.0.0.1", False, True), ("192.0.2.1", False, False), ("192.0.2.1", True, True)]
-)
-def test_someone_elses_open_dashboard_does_not_publish_the_edges(address, own, shown):
-    runs, handler = dashboard.Runs(), Mock()
-    runs.update("run", {"title": "secret", "table": {"rows": [["A", "B"]]}, "public": own})
-    handler.request.remote_ip, handler.scheduler.extensions, handler.scheduler.workers = address, {"dgrn": runs}, {}
-    dashboard.Status.get(handler)
-    (board,) = handler.write.call_args.args[0]["runs"]
-    assert (bool(board["table"]), board["title"] == "secret") == (shown, shown)
+@pytest.mark.parametrize(("near", "own", "shown"), [(True, False, True), (False, False, False), (False, True, True)])
+def test_someone_elses_open_dashboard_does_not_publish_the_results(near, own, shown):
+    board = {"title": "secret", "table": {"rows": [["secret"]]}, "outcome": ["secret"], "public": own}
+    assert json.dumps(dashboard.visible(board, near=near)).count("secret") == 3 * shown
 
 
 def test_a_terminal_gets_one_line_that_updates(tmp_path):
@@ -188,4 +238,6 @@ def test_a_terminal_gets_one_line_that_updates(tmp_path):
     os.close(near)
     os.close(far)
     starts = [line.split()[0] for line in shown if line and not line.startswith("Compiling")]
-    assert starts == ["Device:", "Dashboard:", "From", "sinkhorn:", "Finished", "Double"]
+    first = starts.index("Device:")
+    assert starts[first : first + 3] == ["Device:", "Dashboard:", "From"]
+    assert starts.count("sinkhorn:") == 1 and starts[starts.index("Finished") + 1] == "Double"

@@ -6,7 +6,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from dgrn.methods.ot.story import tell
+from dgrn.methods.ot.words import STAGES
 from dgrn.network import Genes, Network, positions
+from dgrn.story import Story
 from dgrn.transport.plan import Plan
 
 BLOCK = 1 << 21  # entries of the plan held at once
@@ -14,6 +17,7 @@ BLOCK = 1 << 21  # entries of the plan held at once
 
 class OtNetwork(Network):
     title = "Double OT"
+    stage_words = STAGES
     sign_words = "positive", "negative"  # of a correlation, which shows no mechanism
     written = "edges", "pairs", "genes", "left_out", "drivers", "activity"
 
@@ -26,14 +30,8 @@ class OtNetwork(Network):
         return bool(self.info["parameters"]["direct"])
 
     @property
-    def meaning(self) -> str:  # type: ignore[override]
-        if self.direct:
-            return (
-                "The score is the evidence for an effect given the target's other regulators; the sign is the effect's."
-            )
-        return (
-            "The score is the mass moved from the regulator before to the target after; the sign is the correlation's."
-        )
+    def story(self) -> Story:
+        return tell(self)
 
     @property
     def plan(self) -> Plan:

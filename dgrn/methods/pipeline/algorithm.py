@@ -38,6 +38,7 @@ def run_pipeline(config: Any, **given: Any) -> PipelineNetwork:
     works = transport, ode.prepare(courses, file.ode)
 
     with running(options, PipelineNetwork.title) as runner:
+        runner.board.words, runner.board.planned = PipelineNetwork.stage_words, [work.title for work in works]
         if options.dry_run:
             return _forecast(*(runner.run(work, None, Replace.NONE) for work in works))
         # The stages refuse changed parameters and data themselves, so this record holds none to compare.

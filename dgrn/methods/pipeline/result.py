@@ -4,14 +4,22 @@ from typing import Any
 
 import pandas as pd
 
+from dgrn.methods.ode.result import OdeNetwork
+from dgrn.methods.ot.result import OtNetwork
+from dgrn.methods.pipeline.story import tell
 from dgrn.network import Genes, Network
+from dgrn.story import Story
 
 
 class PipelineNetwork(Network):
     """The merged edges of both stages. What only one method can answer, its stage answers."""
 
     title = "Double OT, then the ODE subnetwork search"
-    meaning = "The score fuses an edge's ranks in the two methods; the sign is the kinetic model's where it has one."
+    stage_words = OtNetwork.stage_words | OdeNetwork.stage_words | {"ot": OtNetwork.title, "ode": OdeNetwork.title}
+
+    @property
+    def story(self) -> Story:
+        return tell(self)
 
     @property
     def transport(self) -> Any:
@@ -37,6 +45,3 @@ class PipelineNetwork(Network):
 
     def predict(self, *arguments: Any, **keywords: Any) -> pd.DataFrame:
         return self.kinetics.predict(*arguments, **keywords)
-
-    def closing_lines(self) -> list[str]:
-        return [self.summary(), *(line for stage in self.stages.values() for line in stage.closing_lines())]

@@ -1,0 +1,71 @@
+"""The parts of their stories that the methods share."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dgrn.data.names import few, plural
+from dgrn.network import Network
+from dgrn.story import FALSE_SHARE, Column, Columns, Drivers, Fact, Verdict, counted
+
+Q_RULE = f"q < {FALSE_SHARE}, so about 1 in {1 / FALSE_SHARE:.0f} of those that pass is expected to be chance."
+ENDS: Columns = {
+    "regulator": Column("The gene that may regulate."),
+    "target": Column("The gene that may be regulated."),
+}
+
+
+def significant(table: pd.DataFrame, column: str) -> np.ndarray | None:
+    """(rows,) bool, or None if the column is missing or holds no q-value."""
+    if column not in table or (len(table) and table[column].isna().all()):
+        return None
+    return (table[column] < FALSE_SHARE).to_numpy()
+
+
+def at_least(network: Network, passed: np.ndarray, noun: str) -> str:
+    """The number of edges that pass, which is a lower bound where they reach the end of a list that was cut."""
+    cut = network.cut_short and passed[-max(1, len(passed) // 100) :].any()
+    return "At least " * bool(cut) + counted(int(passed.sum()), noun)
+
+
+def drivers_of(network: Network, conditions: tuple[str, str]) -> Drivers | None:
+    if (table := network.tables.get("drivers")) is None:
+        return None
+    if (passed := significant(table, "q_value")) is None:
+        rule = "There are too few independent samples for a q-value that holds."
+        return Drivers(table, Verdict(None, "Drivers were ranked, but not tested", rule), conditions)
+    sentence = f"{counted(int(passed.sum()), 'driver')} among {plural(len(table), 'candidate regulator')}"
+    return Drivers(table, Verdict(passed, sentence, f"The rule is {Q_RULE}"), conditions)
+
+
+def driver_columns(first: str, second: str) -> Columns:
+    return {
+        "regulator": Column("A candidate regulator."),
+        "score": Column("The evidence that its activity differs; larger is stronger."),
+        "direction": Column(f"Up (1) if it is more active in {second} than in {first}, down (-1) if less."),
+        "q_value": Column("The share of chance findings to expect in the list down to this regulator."),
+        "targets": Column("The number of genes from which its activity is judged.", "judged by"),
+        "targets_z": Column("How far those genes moved together; within 2 is usual for any regulator.", "their shift"),
+        "own_change": Column(f"Its own mRNA in {second} less that in {first}, on the log scale.", "own mRNA"),
+        "time": Column("When it turns: the time at which it reaches half of its largest difference.", "turns at"),
+        "condition": Column("The treatment in which it differs most from the control."),
+        "leading_targets": Column("The targets that speak most for the change.", main=False),
+    }
+
+
+def sample_facts(design: dict[str, Any]) -> list[Fact]:
+    """From the key `design` of run.json, which the first release did not write."""
+    facts = []
+    if "unused" in design:
+        parts = [f"{count:,} {reason}" for reason, count in design["unused"].items() if count]
+        facts.append(Fact("Samples not used", "; ".join(parts) or "none"))
+    if design.get("files"):
+        facts.append(Fact("Files", few(design["files"], 6)))
+    return facts
+
+
+def gene_fact(network: Network) -> Fact:
+    genes, regulators, left_out = len(network.genes), len(network.regulators), len(network.tables.get("left_out", ()))
+    roles = f"{regulators:,} of them" if regulators < genes else "all"
+    return Fact("Genes", f"{genes:,} used, {roles} tried as regulators" + f"; {left_out:,} left out" * bool(left_out))
