@@ -15,7 +15,7 @@ from dgrn.kinetics.findings import Columns, join
 from dgrn.kinetics.prediction import Models, Networks, changes_in_time, draw_networks, steady_change
 from dgrn.methods.ode.kept_models import models_of
 from dgrn.methods.ode.predict_options import PredictOptions
-from dgrn.methods.ode.predict_states import Errors, choose_origin, measure_errors
+from dgrn.methods.ode.predict_states import Errors, Origin, choose_origin, measure_errors
 from dgrn.network import Network, positions
 from dgrn.runtime.clusters import open_pool, own_device
 from dgrn.runtime.job import Job
@@ -43,11 +43,15 @@ class _Shared(NamedTuple):
     top: int | None
 
 
-def predictions(network: Network, options: PredictOptions) -> pd.DataFrame:
-    """A row for each knock-down and gene, and perhaps time; within a knock-down, the largest change first."""
+def predictions(network: Network, options: PredictOptions, *, aside: bool = False) -> pd.DataFrame:
+    """A row for each knock-down and gene, and perhaps time; within a knock-down, the largest change first.
+
+    `aside` is for a report: it knocks the named genes down one at a time, in this thread, and logs nothing.
+    """
     path = None if options.out is None else writable(options.out, options.overwrite)
     models, genes = _weighted_models(network), network.genes.astype(object)
     knock_downs = _knock_downs(network, options)
+    knock_downs = list(np.concatenate(knock_downs)[:, None]) if aside else knock_downs
     shown, moments = np.unique(models.gene), max(len(options.times), 1)
     rows = len(knock_downs) * min(len(shown), options.top or len(shown)) * moments
     check_limit(rows, MOST_ROWS, "rows", "this prediction", "Keep fewer genes with --top.")
@@ -55,18 +59,8 @@ def predictions(network: Network, options: PredictOptions) -> pd.DataFrame:
     check_limit(nodes, MOST_NODES, "draws x genes x times", "this prediction", "Ask for fewer --times or --draws.")
 
     origin = choose_origin(network, models, options)
-    log.info("Knock-downs start from %s.", origin.words)
-    if unmodelled := np.setdiff1d(network.arrays["regulators"], shown).tolist():
-        log.warning(
-            f"{plural(len(unmodelled), 'regulator')} had no model of their own ({few(genes[unmodelled])}), so "
-            "effects that pass through them are missed. A run without --targets has them."
-        )
-    knocked = np.unique(np.concatenate(knock_downs))
-    if len(silent := knocked[origin.before[knocked] < SILENT * np.nanmax(network.arrays["values"][knocked], axis=1)]):
-        log.warning(
-            f"{plural(len(silent), 'gene')} to knock down had next to no expression there ({few(genes[silent])}), so "
-            "little can follow. --state and --course choose another place to start."
-        )
+    if not aside:
+        _tell(network, origin, shown, knock_downs)
     rng, errors = np.random.default_rng(options.seed), measure_errors(network)
     normal = [NormalDist().inv_cdf((draw + 0.5) / options.draws) for draw in range(options.draws)]
     shared = _Shared(
@@ -81,18 +75,29 @@ def predictions(network: Network, options: PredictOptions) -> pd.DataFrame:
         options.interval,
         options.top,
     )
-    numbered, size = list(enumerate(knock_downs)), max(1, NODES_A_TASK // nodes)
-    batches = [numbered[start : start + size] for start in range(0, len(numbered), size)]
-    board = Board("Prediction")
-    with open_pool(options, own_device(options), board=board) as (pool, _):
-        job = Job(pool, "cpu", None, 0, {"seconds": {}}, board)
-        done = dict(job.map("predict", _batch, shared, batches, unit="knock-downs", sizes=list(map(len, batches))))
-    found = join(done.pop(index) for index in range(len(batches)))
+    numbered = list(enumerate(knock_downs))
+    found = _batch(shared, numbered) if aside else _on_workers(shared, numbered, max(1, NODES_A_TASK // nodes), options)
     names = np.array(["+".join(genes[knocked]) for knocked in knock_downs], object)
     table = pd.DataFrame(found | {"perturbed": names[found["perturbed"]], "gene": genes[found["gene"]]}, copy=False)
     if path:
         write_table(table, path, "," if ".csv" in path.suffixes else "\t")
     return table
+
+
+def _tell(network: Network, origin: Origin, shown: np.ndarray, knock_downs: list[np.ndarray]) -> None:
+    genes = network.genes
+    log.info("Knock-downs start from %s.", origin.words)
+    if unmodelled := np.setdiff1d(network.arrays["regulators"], shown).tolist():
+        log.warning(
+            f"{plural(len(unmodelled), 'regulator')} had no model of their own ({few(genes[unmodelled])}), so "
+            "effects that pass through them are missed. A run without --targets has them."
+        )
+    knocked = np.unique(np.concatenate(knock_downs))
+    if len(silent := knocked[origin.before[knocked] < SILENT * np.nanmax(network.arrays["values"][knocked], axis=1)]):
+        log.warning(
+            f"{plural(len(silent), 'gene')} to knock down had next to no expression there ({few(genes[silent])}), so "
+            "little can follow. --state and --course choose another place to start."
+        )
 
 
 def _weighted_models(network: Network) -> Models:
@@ -121,6 +126,14 @@ def _knock_downs(network: Network, options: PredictOptions) -> list[np.ndarray]:
             "about that knock-down."
         )
     return [knocked]
+
+
+def _on_workers(shared: _Shared, numbered: list[tuple[int, np.ndarray]], size: int, options: PredictOptions) -> Columns:
+    batches, board = [numbered[start : start + size] for start in range(0, len(numbered), size)], Board("Prediction")
+    with open_pool(options, own_device(options), board=board) as (pool, _):
+        job = Job(pool, "cpu", None, 0, {"seconds": {}}, board)
+        done = dict(job.map("predict", _batch, shared, batches, unit="knock-downs", sizes=list(map(len, batches))))
+    return join(done.pop(index) for index in range(len(batches)))
 
 
 def _batch(shared: _Shared, knock_downs: list[tuple[int, np.ndarray]]) -> Columns:

@@ -96,6 +96,7 @@ def measure_errors(network: Network) -> Errors:
     errors.floor[:] = settings["noise_floor"] + tiny
     missed = np.ma.median(np.abs(seen - curves) / (curves + errors.floor[arrays["targets"], None]), axis=1)
     errors.noise[arrays["targets"]] = np.ma.filled(SIGMA * missed, settings["noise"])
-    share = np.ma.mean((seen - curves) ** 2, axis=1) / (seen.var(axis=1) + tiny)
-    errors.misfit[arrays["targets"]] = np.sqrt(np.minimum(np.ma.filled(share, 1), 1))
+    missed = np.ma.mean((seen - curves) ** 2, axis=1)
+    share = missed / (np.maximum(seen.var(axis=1), missed) + tiny)
+    errors.misfit[arrays["targets"]] = np.sqrt(np.ma.filled(share, 1))
     return errors
