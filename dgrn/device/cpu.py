@@ -1,19 +1,17 @@
 """Compiles kernels for the CPU, with numba."""
 
-import logging
 import threading
 from functools import cache
 from typing import Any
 
 import numba
-from numba.core import event
 from numba.extending import overload, register_jitable
 
-from dgrn.device import lanes, simd, source
+from dgrn.device import kernel_cache, lanes, simd, source
 from dgrn.device.lanes import Value, f32, floor, i32, maximum, minimum
 from dgrn.device.simd import float_bits, from_bits
 
-# Kernels allocate nothing, so they can do without reference counts.
+# Kernels allocate nothing, so they can do without reference counts. numba calls that option private.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _COMPILING = threading.Lock()
 
@@ -44,22 +42,6 @@ overload(lanes.log, jit_options=OPTIONS | {"forceinline": True}, strict=False)(l
 PRIMITIVES = simd.PRIMITIVES | {lanes.exp, lanes.log}
 
 
-class _Announce(event.Listener):
-    """Explains the pause when a kernel is not in the disk cache yet."""
-
-    def on_start(self, happened: Any) -> None:
-        function = happened.data["dispatcher"].py_func
-        if function.__name__ == "run_items":
-            name = function.__qualname__.partition("-")[0]
-            logging.getLogger("dgrn").info("Compiling the %s kernel; later runs reuse it.", name)
-
-    def on_end(self, happened: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _Announce())
-
-
 @cache
 def _register(function: source.Function) -> None:
     register_jitable(forceinline=True, **OPTIONS)(function)
@@ -75,9 +57,11 @@ def _entry(body: source.Function) -> Any:
         for item in range(items):
             body(item, *arguments)
 
-    # numba names its cache files after the entry point, and watches only the entry point's own file.
-    run_items.__qualname__ = f"{body.__name__}-{source.digest([*functions, float_bits, lanes.exp, _exp])}"
-    return numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(run_items)
+    digest = source.digest([*functions, float_bits, lanes.exp, _exp])
+    run_items.__qualname__ = f"{body.__name__}-{digest}"  # the compiled symbol's name, which no other kernel may share
+    entry = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(run_items)
+    kernel_cache.keep_on_disk(entry, body.__name__, digest)
+    return entry
 
 
 def launch(body: source.Function, items: int, arguments: list[Any]) -> None:

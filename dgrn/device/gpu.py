@@ -12,18 +12,13 @@ import cupy
 import numpy as np
 from cupy.lib.stride_tricks import as_strided
 from cupyx import jit
-from cupyx.jit import _cuda_types
 
 from dgrn.device import lanes, source
 from dgrn.device.lanes import LANES, Array, Value, i32, lane, slot
-from dgrn.device.records import Constructor
+from dgrn.device.records import Constructor, let_tuples_be_arguments
 
 WARPS_PER_BLOCK = 4
 ALL_LANES = 0xFFFFFFFF
-
-# CuPy looks functions up by their arguments' types, and its type for tuples has equality but no hash.
-if _cuda_types.Tuple.__hash__ is None:
-    _cuda_types.Tuple.__hash__ = lambda self: hash(str(self))
 
 
 def _lane() -> Value:
@@ -130,6 +125,7 @@ def _translate(function: source.Function) -> Any:
 @cache
 def entry(body: source.Function) -> Any:
     """The CUDA kernel in which each of ``slots`` warps takes its share of the items."""
+    let_tuples_be_arguments()
     # CuPy's JIT reads source text and has no *args, so the entry point is spelled out for this body.
     # A named tuple crosses as its fields, and is put together again.
     scope: dict[str, Any] = {"body_": body, "slot_": slot, "sync_": lanes.sync}

@@ -13,6 +13,7 @@ Rules, which the two compilers enforce between them:
 - Named tuples may be made, passed and read by field. A body's parameter may be one, if its annotation says which.
 - Work in float32. A variable keeps its first type on the GPU, ``int / int`` is a double there, and a uniform float
   literal is a double on the CPU: use ``f32``. Varying integers have no // or %. No name may be a C++ keyword.
+- Write ``a * b + c`` in one expression: the CPU fuses what is written so, and only that, on every processor alike.
 - On the GPU all lanes repeat uniform code. Call ``sync`` between writing memory and another lane's reading it
   (or overwriting what another lane reads), and put a uniform ``array[i] += x`` under ``if leader():``.
 - ``for k in range(first_lane(), last_lane()):`` runs scalar code for each lane ``k``; it may branch as it likes,

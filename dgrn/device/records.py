@@ -1,10 +1,19 @@
-"""Named tuples in GPU kernels. numba knows them; CuPy's JIT knows only plain tuples, so this gives those names."""
+"""Named tuples in GPU kernels. numba knows them; CuPy's JIT knows only plain tuples, so this gives those names.
+
+This is the only module that uses CuPy's private names, which is why its release has an upper bound.
+"""
 
 from types import MethodType
 from typing import Any
 
 from cupyx.jit._cuda_types import Tuple, TypeBase
 from cupyx.jit._internal_types import Data
+
+
+def let_tuples_be_arguments() -> None:
+    """CuPy looks functions up by their arguments' types, and its type for tuples has equality but no hash."""
+    if Tuple.__hash__ is None:
+        Tuple.__hash__ = lambda self: hash(str(self))
 
 
 class _Record(Tuple):

@@ -2,9 +2,10 @@
 
 import operator
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils, types
 from numba.core.types.misc import VarArg, unliteral
 from numba.extending import lower_builtin, lower_cast, models, register_model, type_callable
@@ -13,7 +14,6 @@ from dgrn.device import lanes
 from dgrn.device.lanes import LANES
 
 INT = ir.IntType(32)
-FUSED = ("contract",)  # multiply-add may fuse; nothing is reordered
 
 
 class Varying(types.Type):
@@ -77,10 +77,34 @@ def _convert(context: Any, builder: Any, source: Varying, target: Varying, value
     return builder.zext(value, result) if source.dtype == types.boolean else value
 
 
-def _llvm(builder: Any, name: str, value: Any) -> Any:
-    suffix = f"v{LANES}f32" if isinstance(value.type, ir.VectorType) else "f32"
-    kind = ir.FunctionType(value.type, [value.type])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}"), [value])
+def _llvm(builder: Any, name: str, *values: Any) -> Any:
+    result = values[0].type
+    suffix = f"v{LANES}f32" if isinstance(result, ir.VectorType) else "f32"
+    kind = ir.FunctionType(result, [result] * len(values))
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}"), values)
+
+
+@cache
+def _has_fma() -> bool:
+    """Only x86 processors from before 2013 lack it. They would emulate it, many times slower."""
+    return binding.get_host_cpu_features().get("fma", True)
+
+
+def _is_product(value: Any) -> bool:
+    return getattr(value, "opname", "") == "fmul"
+
+
+def _float_arithmetic(builder: Any, name: str, a: Any, b: Any) -> Any:
+    """A product that is added or subtracted in the block that forms it is fused with the sum, and no other is.
+
+    LLVM may not choose: its choice follows the processor, and so would the rounding, and with it every chain.
+    """
+    if name in ("add", "sub") and (_is_product(a) or _is_product(b)) and _has_fma():
+        signed = builder.fneg if name == "sub" else lambda value: value
+        if _is_product(b):
+            return _llvm(builder, "fma", signed(b.operands[0]), b.operands[1], a)
+        return _llvm(builder, "fma", *a.operands, signed(b))
+    return getattr(builder, "f" + name)(a, b)
 
 
 def _compare(builder: Any, kind: Any, symbol: str, a: Any, b: Any) -> Any:
@@ -93,7 +117,7 @@ def _arithmetic(builder: Any, kind: Any, name: str, a: Any, b: Any) -> Any:
     if name in ("<", ">"):
         return builder.select(_compare(builder, kind, name, a, b), a, b)
     if _element(kind) == types.float32:
-        return getattr(builder, "f" + name)(a, b, flags=FUSED)
+        return _float_arithmetic(builder, name, a, b)
     return getattr(builder, "lshr" if name == "ashr" and not _element(kind).signed else name)(a, b)
 
 
