@@ -9,6 +9,7 @@ import json
 import threading
 import uuid
 from collections import deque
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ import numpy as np
 from dgrn.errors import RunError
 from dgrn.io.output import replacing, sync
 
+HEAD = 4096  # characters of zarr.json that hold all but the genes' names
 # Background writers. A CPU task writes its own chunks; a GPU makes them far faster than one thread writes them.
 WRITERS = {"cpu": 0, "gpu": 4}
 
@@ -46,8 +48,11 @@ class ZarrCost:
     def __reduce__(self) -> tuple[Any, ...]:
         return ZarrCost, (self.path, self.shape, self.rows, self.writers, self.run)
 
-    def create(self) -> None:
-        """Describe the array. Chunks from an earlier attempt at this run stay; its half-written files go."""
+    def create(self, regulators: Iterable[str] = (), targets: Iterable[str] = ()) -> None:
+        """Describe the array, with the genes of its rows and columns.
+
+        Chunks from an earlier attempt at this run stay; its half-written files go.
+        """
         description = {
             "zarr_format": 3,
             "node_type": "array",
@@ -58,7 +63,7 @@ class ZarrCost:
             "fill_value": "NaN",
             "codecs": [{"name": "bytes", "configuration": {"endian": "little"}}],
             "dimension_names": ("regulator", "target"),
-            "attributes": {"run": self.run},
+            "attributes": {"run": self.run, "regulator": list(map(str, regulators)), "target": list(map(str, targets))},
         }
         (self.path / "c").mkdir(parents=True, exist_ok=True)
         with replacing(self.path / "zarr.json") as partial:
@@ -85,7 +90,9 @@ class ZarrCost:
                 file.writelines(cost.astype("<f4", copy=False))  # a row at a time: rows are padded in memory
                 file.truncate(4 * self.rows * self.shape[1])  # the last chunk is stored at full size too
             # A task of a stopped run can outlive it on a shared cluster, and must not write into its successor.
-            if self.run in (self.path / "zarr.json").read_text():
+            with (self.path / "zarr.json").open() as description:
+                is_ours = self.run in description.read(HEAD)
+            if is_ours:
                 chunk.parent.mkdir(exist_ok=True)
                 partial.replace(chunk)
         except FileNotFoundError as error:

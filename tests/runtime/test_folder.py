@@ -12,6 +12,7 @@ import zarr
 from scipy.stats import spearmanr
 
 import dgrn
+from dgrn.methods.ot.labelled_cost import open_cost
 from dgrn.runtime.cost_store import ZarrCost, missing_chunks
 from tests.support.runs import SEARCH, contents, interrupt, when_logged
 
@@ -48,15 +49,27 @@ def test_the_store_is_the_array_that_zarr_would_write(tmp_path, regulators, writ
     """One short chunk, one full one, whole chunks, and a ragged last one; from rows that are padded in memory."""
     cost = np.random.default_rng(0).random((regulators, 64), np.float32)[:, :50]
     store = ZarrCost(tmp_path, cost.shape, 8, writers, "this")
-    store.create()
+    store.create(rows := [f"R{k}" for k in range(regulators)], columns := [f"T{k}" for k in range(50)])
     for start in range(0, regulators, 8):
         store.write(start, cost[start : start + 8])
     store.flush()
     stored = zarr.open(tmp_path, mode="r")
     np.testing.assert_array_equal(stored[:], cost)
     layout = {"shape": cost.shape, "chunks": (min(8, regulators), 50), "dimension_names": ("regulator", "target")}
-    own = zarr.create_array({}, dtype="f4", compressors=None, fill_value=np.nan, attributes={"run": "this"}, **layout)
+    attributes = {"run": "this", "regulator": rows, "target": columns}
+    own = zarr.create_array({}, dtype="f4", compressors=None, fill_value=np.nan, attributes=attributes, **layout)
     assert repr(stored.metadata) == repr(own.metadata)
+
+
+def test_the_cost_matrix_opens_with_its_genes_names(run):
+    network, cost = dgrn.open_run(run), open_cost(run)
+    assert (list(cost.regulator), list(cost.target)) == (list(network.regulators), list(network.genes))
+    row, column = network.regulators[5], network.genes[700]
+    assert float(cost.sel(regulator=row, target=column)) == zarr.open(run / "cost.zarr", mode="r")[5, 700]
+    assert open_cost(run / "cost.zarr").equals(cost)
+    next((run / "cost.zarr" / "c").glob("*/0")).unlink()
+    with pytest.raises(dgrn.InputError, match="unfinished or damaged"):
+        open_cost(run)
 
 
 def test_a_task_that_outlives_its_run_cannot_write_into_the_next(tmp_path):
