@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dgrn.device.choice import gpu_problem
 from dgrn.device.lanes import LANES, Array, exp, f32, lane, leader, load, log, store, total, u32, uniform
 from dgrn.device.source import Function
 from dgrn.errors import DeviceError
@@ -121,3 +122,14 @@ def get_device(name: str) -> Device:
     except Exception as error:
         raise DeviceError(f"The GPU cannot be used: {type(error).__name__}: {error}") from error
     return device
+
+
+def self_test_problem() -> str | None:
+    """Why this process cannot compute on a GPU, found by trying; None if it can, and it then holds the card."""
+    if problem := gpu_problem():
+        return problem
+    try:
+        get_device("gpu")
+    except DeviceError as error:
+        return f"{str(error)[0].lower()}{str(error)[1:].rstrip('.')}"
+    return None

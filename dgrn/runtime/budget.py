@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dgrn.errors import InputError
-from dgrn.runtime import resources
+from dgrn.runtime import address_space, resources
 from dgrn.runtime.options import RunOptions
 from dgrn.runtime.progress import duration, size
 
@@ -58,6 +58,7 @@ class Capacity(NamedTuple):
     neighbours: int = 1  # the processes that leave it part of their memory, if so
     safe: float = SAFE
     held: float = WORKER  # what a process holds before any work
+    per_thread: float = 0  # what each thread takes of the limit, besides its task
 
 
 class Budget(NamedTuple):
@@ -77,12 +78,17 @@ def _own_bytes(demand: Demand) -> float:
     return min(resources.in_use(), READER + 8 * demand.inputs)
 
 
+def _own_ceiling(demand: Demand) -> float:
+    """What ulimit allows the run in this process."""
+    return address_space.ceiling(0) - resources.in_use() + _own_bytes(demand)
+
+
 def own_capacity(options: RunOptions, device: str, demand: Demand) -> Capacity:
     """The workers that dgrn would start."""
     if batch := options.batch:
         inside = batch.system == "allocation"
         remedy = "Ask for more memory for each core " + ("in the allocation" if inside else "in the cluster file")
-        workers = batch.jobs * batch.processes, batch.threads, batch.memory / batch.processes
+        workers = batch.workers, batch.threads, batch.memory / batch.processes
         return Capacity(device, *workers, remedy, "node" if inside else "", batch.processes, held=WORKER + NANNY)
     there_is = resources.free_memory() + _own_bytes(demand)
     memory = min(options.memory_bytes or math.inf, there_is)
@@ -91,7 +97,11 @@ def own_capacity(options: RunOptions, device: str, demand: Demand) -> Capacity:
         cards = visible_gpus(options.workers)
         return Capacity(device, cards, 1, memory / cards, remedy, "machine", cards, held=WORKER + NANNY)
     threads = options.workers or resources.cores() if device == "cpu" else 1
-    return Capacity(device, 1, threads, memory, remedy + ", or lower --workers" * (threads > 1), "process")
+    ceiling, per_thread = _own_ceiling(demand), 0.0
+    if ceiling - threads * address_space.THREAD < memory:
+        memory, remedy, per_thread = min(memory, ceiling), address_space.REMEDY, address_space.THREAD
+    remedy += ", or lower --workers" * (threads > 1)
+    return Capacity(device, 1, threads, memory, remedy, "process", per_thread=per_thread)
 
 
 def visible_gpus(asked: int | None) -> int:
@@ -116,7 +126,7 @@ def _fit(demand: Demand, capacity: Capacity, client_limit: float) -> Budget | st
         client = own + need.client + need.returned * min(processes * threads, need.tasks)
         worker = worker_base + need.worker + need.divided / processes + running * need.task
         spare = running * tile * bool(need.matrices)  # for the tiles that are rebuilt in every pass
-        least = worker + spare + part * client
+        least = worker + spare + part * client + threads * capacity.per_thread
         if least > limit:
             where = "" if together else " in each worker"
             faults.append((least / capacity.safe, capacity.memory, where, capacity.remedy, need))
@@ -150,6 +160,8 @@ def _check_disk(demand: Demand, folder: Path) -> None:
 def fit(demand: Demand, capacity: Capacity, options: RunOptions) -> Budget:
     """Refuse a run that cannot fit. Unless told how many, use fewer local threads if that makes it fit."""
     client_limit = math.inf if capacity.shares else resources.free_memory() + _own_bytes(demand)
+    if capacity.shares != "process":
+        client_limit = min(client_limit, _own_ceiling(demand))
     while isinstance(budget := _fit(demand, capacity, client_limit), str):
         if capacity.shares != "process" or options.workers or capacity.threads == 1:
             raise InputError(budget.strip())

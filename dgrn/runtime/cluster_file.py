@@ -1,7 +1,6 @@
 """Reads a cluster file: which batch system starts the workers, and what each job asks for."""
 
 import difflib
-import os
 import re
 import tomllib
 from dataclasses import dataclass, field, fields, replace
@@ -9,8 +8,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from dgrn.device.choice import build_problem, install_advice
 from dgrn.errors import DeviceError, InputError
 from dgrn.runtime import resources
+from dgrn.runtime.allocation import Node, allocated_nodes
 
 SYSTEMS = ("slurm", "pbs", "lsf", "sge", "allocation")
 MOST_JOBS = 10_000
@@ -18,17 +19,20 @@ THREADS_PER_PROCESS = 16  # with more, the Python between kernel launches queues
 _WORD = r"[\w.:,@+=/*-]+"  # values that stand in a directive; none of these characters ends one or starts another
 _PER_JOB = ("jobs", "cores", "memory", "gpus", "walltime", "queue", "account", "resource_spec", "resubmit")
 _NOT_FOR = {
-    "slurm": ("resource_spec",),
+    "slurm": ("resource_spec", "lsf_units"),
+    "pbs": ("lsf_units",),
+    "sge": ("lsf_units",),
     "lsf": ("resource_spec",),
-    "allocation": (*_PER_JOB, "job_extra_directives", "job_directives_skip"),
+    "allocation": (*_PER_JOB, "job_extra_directives", "job_directives_skip", "lsf_units"),
 }
+_FOUND = ("nodes", "why_cpu")  # fields that are no keys of the file
 
 
 @dataclass(frozen=True)
 class ClusterFile:
     """docs/clusters.md describes each key. Those that dask-jobqueue has keep its names."""
 
-    system: str
+    system: str  # or "local", for this machine's GPUs
     jobs: int = 1  # in an allocation, its nodes
     cores: int = 0  # of one job
     memory: int = 0  # of one job, in bytes
@@ -37,6 +41,7 @@ class ClusterFile:
     queue: str = ""
     account: str = ""
     resource_spec: str = ""
+    lsf_units: str = ""
     job_extra_directives: list[str] = field(default_factory=list)
     job_directives_skip: list[str] = field(default_factory=list)
     job_script_prologue: list[str] = field(default_factory=list)
@@ -47,6 +52,8 @@ class ClusterFile:
     tls: bool = True
     wait: float = 3600.0  # seconds without any worker
     resubmit: int = 0
+    nodes: tuple[Node, ...] = ()  # of an allocation, with what each is to use
+    why_cpu: str | None = None  # why an allocation's GPUs stay idle
 
     @property
     def device(self) -> str:
@@ -62,21 +69,46 @@ class ClusterFile:
         """Tasks that one process runs at once."""
         return 1 if self.gpus else self.cores // self.processes
 
+    @property
+    def workers(self) -> int:
+        """Worker processes in all."""
+        return sum(node.gpus for node in self.nodes) or self.jobs * self.processes
+
     def limited(self, device: str, workers: int | None, memory: int | None) -> "ClusterFile":
         """These workers under --device, --workers and --memory."""
-        if device == "gpu" and not self.gpus:
-            source = "this allocation has none" if self.system == "allocation" else "the cluster file sets no gpus"
+        if device == "gpu" and not (self.gpus or any(node.gpus for node in self.nodes)):
+            source = "this allocation has none" if self.nodes else "the cluster file sets no gpus"
             raise DeviceError(f"The GPU was asked for, but {source}.")
-        if device == "auto" and self.system == "allocation" and not find_spec("dask_cuda"):
-            device = "cpu"
-        spec = replace(self, gpus=0) if device == "cpu" else self
-        if workers is not None:
-            jobs = -(-workers // (spec.gpus or spec.cores))
-            jobs = min(jobs, spec.jobs if spec.system == "allocation" else MOST_JOBS)
-            each = "gpus" if spec.gpus else "cores"
-            changes: dict[str, Any] = {"jobs": jobs, each: min(getattr(spec, each), workers // jobs)}
-            spec = replace(spec, **changes)
-        return spec if memory is None else replace(spec, memory=min(spec.memory, memory // spec.jobs))
+        if self.nodes:
+            spec = self._on_nodes(device, workers)
+        else:
+            spec = replace(self, gpus=0) if device == "cpu" else self
+            spec = spec if workers is None else spec._sized(workers, MOST_JOBS)
+        share = spec.memory if memory is None else memory * spec.processes // spec.workers
+        return replace(spec, memory=min(spec.memory, share))
+
+    def _sized(self, workers: int, most_jobs: int) -> "ClusterFile":
+        jobs = min(-(-workers // (self.gpus or self.cores)), most_jobs)
+        each = "gpus" if self.gpus else "cores"
+        changes: dict[str, Any] = {"jobs": jobs, each: min(getattr(self, each), workers // jobs)}
+        return replace(self, **changes)
+
+    def _on_nodes(self, device: str, workers: int | None) -> "ClusterFile":
+        """Every GPU gets a worker, however they lie. CPU workers all get the cores and memory of the smallest node."""
+        has_gpus, why_cpu = any(node.gpus for node in self.nodes), None
+        if has_gpus and device == "auto":  # the first node's cards stand for all, if the command runs there
+            why_cpu = build_problem() if find_spec("dask_cuda") else f"dask-cuda is not installed; {install_advice()}"
+        if has_gpus and device != "cpu" and not why_cpu:
+            used, left = [], workers or sum(node.gpus for node in self.nodes)
+            for node in self.nodes:
+                used += [node._replace(gpus=taken)] if (taken := min(node.gpus, left)) else []
+                left -= taken
+            gpus, each = max(node.gpus for node in used), min(node.memory // node.gpus for node in used)
+            return replace(self, nodes=tuple(used), jobs=len(used), gpus=gpus, memory=each * gpus)
+        cores, memory = min(node.cores for node in self.nodes), min(node.memory for node in self.nodes)
+        spec = replace(self, jobs=len(self.nodes), cores=cores, memory=memory, why_cpu=why_cpu)
+        spec = spec if workers is None else spec._sized(workers, spec.jobs)
+        return replace(spec, nodes=tuple(node._replace(gpus=0) for node in self.nodes[: spec.jobs]))
 
 
 def _seconds(value: Any, where: str) -> float:
@@ -96,6 +128,8 @@ def _checked(name: str, value: Any, kind: Any, where: str) -> Any:
         good, wanted = type(value) is int and least <= value <= MOST_JOBS, f"a number from {least} to {MOST_JOBS:,}"
     elif kind is bool:
         good, wanted = isinstance(value, bool), "true or false"
+    elif name == "lsf_units":
+        good, wanted = bool(re.fullmatch("(?i)[kmgt]b?", str(value))), '"KB", "MB", "GB" or "TB"'
     elif name == "python":
         good, wanted = isinstance(value, str) and "\n" not in value, "one line of text in quotes"
     elif kind is str:
@@ -106,19 +140,6 @@ def _checked(name: str, value: Any, kind: Any, where: str) -> Any:
     if not good:
         raise InputError(f"{where} must be {wanted}, not {value!r}.")
     return value
-
-
-def _allocation() -> dict[str, int]:
-    """What the smallest node of the Slurm job around this process has."""
-    if not (nodes := resources.variable("SLURM_JOB_NUM_NODES")):
-        raise InputError(
-            "There is no Slurm allocation here. Run this inside sbatch or salloc, or give a cluster file. "
-            "On one node of any batch system, leave --cluster out."
-        )
-    counts = re.findall(r"(?:^|,)(\d+)", os.environ.get("SLURM_JOB_CPUS_PER_NODE", "1"))  # such as 72(x2),36
-    cores = min(map(int, counts))
-    memory = resources.slurm_memory(cores) or resources.free_memory()
-    return {"jobs": nodes, "cores": cores, "memory": memory, "gpus": resources.variable("SLURM_GPUS_ON_NODE")}
 
 
 def _load(path: Path) -> dict[str, Any]:
@@ -133,7 +154,7 @@ def _load(path: Path) -> dict[str, Any]:
 def read_cluster(source: str | Path) -> ClusterFile:
     """The file's settings, checked. The word "allocation" stands for a file that says only that."""
     given = {"system": source} if source == "allocation" else _load(Path(source))
-    kinds = {each.name: each.type for each in fields(ClusterFile)}
+    kinds = {each.name: each.type for each in fields(ClusterFile) if each.name not in _FOUND}
     settings: dict[str, Any] = {}
     for key, value in given.items():
         if (name := key.replace("-", "_")) not in kinds:
@@ -149,7 +170,7 @@ def read_cluster(source: str | Path) -> ClusterFile:
     if "interface" in settings and "host" in settings:
         raise InputError(f"{source} sets both interface and host. Give one: each says where the scheduler listens.")
     if system == "allocation":
-        settings.update(_allocation(), wait=settings.get("wait", 300.0))
+        settings.update(nodes=allocated_nodes(), wait=settings.get("wait", 300.0))
     elif missing := [name for name in ("cores", "memory", "walltime") if name not in settings]:
         raise InputError(f"{source} must set {' and '.join(missing)}, for one job.")
     return ClusterFile(**settings)

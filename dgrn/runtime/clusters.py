@@ -3,35 +3,42 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from dgrn.device import choose_device, gpu_problem
-from dgrn.device.choice import INSTALL
+from dgrn.device import choose_device, gpu_problem, self_test_problem
+from dgrn.device.choice import install_advice
 from dgrn.errors import InputError
-from dgrn.runtime import resources
+from dgrn.runtime import resources, tls
 from dgrn.runtime.budget import visible_gpus
+from dgrn.runtime.cluster_file import ClusterFile
 from dgrn.runtime.options import RunOptions
 from dgrn.runtime.pools import Pool, ThreadPool
 from dgrn.runtime.progress import Board, log
-from dgrn.runtime.roster import Roster
+
+if TYPE_CHECKING:
+    from dgrn.runtime.roster import Roster
 
 CONNECT_SECONDS = 10
+LOCAL_PATIENCE = 300.0  # seconds for this machine's own workers, whose imports may come from a slow file server
+
+
+def _local_problem(options: RunOptions) -> str | None:
+    if not options.uses_dask:
+        return self_test_problem()
+    # The workers test their own cards: a card in exclusive mode that this process had used would be closed to them.
+    return gpu_problem() or (None if find_spec("dask_cuda") else f"dask-cuda is not installed; {install_advice()}")
 
 
 def own_device(options: RunOptions) -> str | None:
     """The device of the workers that dgrn would start. None for a running cluster: only its workers can tell."""
     if options.is_joined:
         return None
-    if options.batch:
-        log.info("Device: %s.", options.batch.device.upper())
-        return options.batch.device
-    problem = None if options.device == "cpu" else gpu_problem()
-    if options.device != "cpu" and problem is None and options.uses_dask and not find_spec("dask_cuda"):
-        problem = f"dask-cuda is not installed; {INSTALL}"
-    device, sentence = choose_device(options.device, problem)
+    if spec := options.batch:
+        device, sentence = choose_device("auto" if spec.why_cpu else spec.device, spec.why_cpu)
+    else:
+        device, sentence = choose_device(options.device, None if options.device == "cpu" else _local_problem(options))
     log.info(sentence)
     return device
 
@@ -48,14 +55,16 @@ def one_blas_thread() -> Any:
     return _thread_pools().limit(limits=1)
 
 
-def _join(options: RunOptions, stack: ExitStack) -> Roster:
+def _join(options: RunOptions, stack: ExitStack) -> "Roster":
     from distributed import Client
+
+    from dgrn.runtime.roster import Roster
 
     if options.workers:
         log.warning("--workers has no effect on a running cluster: all of its workers are used.")
     if options.client is not None:
         return Roster(options.client)
-    import_module("dgrn.runtime.tls")
+    tls.isolate_errors()
     try:
         client = Client(options.scheduler, set_as_default=False, timeout=CONNECT_SECONDS)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -63,28 +72,25 @@ def _join(options: RunOptions, stack: ExitStack) -> Roster:
     return Roster(stack.enter_context(client))
 
 
-def _start(options: RunOptions, device: str | None, threads: int, stack: ExitStack) -> Roster:
+def _start(options: RunOptions, device: str | None, threads: int, stack: ExitStack) -> "Roster":
     from distributed import Client
 
-    from dgrn.runtime import schedulers
+    from dgrn.runtime import launching, schedulers
+    from dgrn.runtime.roster import Roster
 
     if spec := options.batch:
-        from dgrn.runtime import batch
-
-        batch.check_system(spec)
+        launching.check_system(spec)
+    elif device == "gpu":  # with no memory limit: dgrn plans its own
+        spec = ClusterFile("local", gpus=visible_gpus(options.workers), host="127.0.0.1", wait=LOCAL_PATIENCE)
     stack.enter_context(schedulers.quiet())
     with schedulers.starting(options):
-        if spec:
-            cluster = schedulers.for_batch(options, spec)
-        elif device == "gpu":
-            cluster = schedulers.on_local_gpus(options, visible_gpus(options.workers))
-        else:
-            cluster = schedulers.in_process(options, threads)
+        cluster = schedulers.for_workers(options, spec) if spec else schedulers.in_process(options, threads)
         stack.callback(cluster.close)
         client = stack.enter_context(Client(cluster, set_as_default=False))
     if not spec:
-        return Roster(client, patience=60)
-    return Roster(client, spec.wait, stack.enter_context(batch.running_jobs(spec, cluster, options.folder)).tend)
+        return Roster(client, LOCAL_PATIENCE)
+    workers = stack.enter_context(launching.running_workers(spec, cluster, options.folder))
+    return Roster(client, spec.wait, workers.tend, first=1 if options.batch else spec.gpus)
 
 
 @contextmanager

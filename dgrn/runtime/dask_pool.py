@@ -1,47 +1,35 @@
 """The pool on a Dask cluster. Shared data travels once to each worker, and never in the task graph.
 
 The pool places each task itself, on a worker that holds the shared data, and submits it again if that worker goes.
+Whatever can block on a worker runs on the client's loop, so the calling thread is always free to notice and to say so.
 """
 
 import asyncio
 import queue
 import uuid
-import weakref
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from distributed import Future, KilledWorker
+from distributed import KilledWorker
 
 from dgrn.device import get_device
 from dgrn.errors import DgrnError, RunError
+from dgrn.runtime.delivery import RESIDENTS, Delivery, Resident
 from dgrn.runtime.pools import Task, shares
 from dgrn.runtime.roster import POLL, Roster
+from dgrn.runtime.waiting import NOTICE, Waiting
 
 ATTEMPTS = 5  # at one task
-_RESIDENTS: weakref.WeakValueDictionary[str, "Resident"] = weakref.WeakValueDictionary()
+RELEASE_SECONDS = 5  # for GPU workers to hand their memory back
 
 
-class Resident:
-    """Shared data that is one object in a process, however often it arrives there, and is freed with its futures."""
-
-    def __init__(self, token: str, payload: Any) -> None:
-        self.token, self.payload = token, payload
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _settle, (self.token, self.payload)
-
-
-def _settle(token: str, payload: Any) -> Resident:
-    return _RESIDENTS.setdefault(token, Resident(token, payload))
-
-
-def _hold(device: str, resident: Resident) -> Resident:
-    get_device(device)  # a GPU worker that joined late passes its self-test here, before its first work
-    return resident
+class Outcome(NamedTuple):
+    result: Any = None
+    error: BaseException | None = None
 
 
 def _run(function: Task, arguments: tuple[Any, ...], resident: Resident) -> tuple[Any, Exception | None]:
@@ -54,19 +42,24 @@ def _run(function: Task, arguments: tuple[Any, ...], resident: Resident) -> tupl
 async def _release_gpu(token: str) -> None:
     """Run on a worker: CuPy's pool would keep the tiles' memory from the cluster's other users."""
     for _ in range(100):
-        if token not in _RESIDENTS:
+        if token not in RESIDENTS:
             break
         await asyncio.sleep(0.005)
     get_device("gpu").xp.get_default_memory_pool().free_all_blocks()
 
 
-async def _fetch(future: Future, index: int, done: queue.SimpleQueue[Any]) -> None:
-    """On the client's loop. A result can be lost even after its task has finished, so no thread blocks on one."""
+async def _attempt(delivery: Delivery, run: Callable[..., Any], key: Any, worker: str) -> Outcome | None:
+    """None if the worker, the data or the result was lost on the way."""
     try:
-        result, error = await future
-    except BaseException as failure:
-        result, error = None, failure
-    done.put((future, index, result, error))
+        future = delivery.client.submit(run, await delivery.on(worker), key=key, workers=[worker])
+        try:
+            return Outcome(*await future)
+        finally:
+            future.release()
+    except (CancelledError, KilledWorker, OSError):
+        return None
+    except Exception as error:
+        return Outcome(error=error)
 
 
 class DaskPool:
@@ -74,10 +67,8 @@ class DaskPool:
 
     def __init__(self, roster: Roster) -> None:
         self.roster, self.client = roster, roster.client
-        self._resident: Resident | None = None
-        self._scattered: Future | None = None
-        self._held: dict[str, Future] = {}
-        self._running: dict[int, tuple[Future, str]] = {}
+        self._delivery: Delivery | None = None
+        self._running: dict[int, tuple[Future[Outcome | None], str]] = {}
 
     @property
     def slots(self) -> int:
@@ -95,90 +86,93 @@ class DaskPool:
         results = dict(self._execute(name, function, shared, tasks, homes))
         return [results[index] for index in range(len(tasks))]
 
+    def _delivery_of(self, shared: Any) -> Delivery:
+        if self._delivery is None or self._delivery.resident.payload is not shared:
+            by_peers = self._delivery is None or self._delivery.by_peers
+            self._forget()
+            self._delivery = Delivery(self.client, shared, by_peers=by_peers)
+        return self._delivery
+
     def _execute(
         self, name: str, function: Task, shared: Any, tasks: list[tuple[Any, ...]], homes: list[str]
     ) -> Iterator[tuple[int, Any]]:
         """Results as they come. A task goes to its home, if it has one that is still there, or else to a free slot."""
-        if self._resident is None or self._resident.payload is not shared:
-            self._forget()
-            self._resident = _settle(uuid.uuid4().hex, shared)
-        stem, waiting, running = f"{name}-{uuid.uuid4().hex}", deque(range(len(tasks))), self._running
-        done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        delivery, stem = self._delivery_of(shared), f"{name}-{uuid.uuid4().hex}"
+        waiting, running, quiet = deque(range(len(tasks))), self._running, Waiting()
+        done: queue.SimpleQueue[tuple[int, Future[Outcome | None]]] = queue.SimpleQueue()
         attempts, load, slots = Counter[int](), Counter[str](), dict[str, int]()
 
+        def start(index: int, worker: str) -> None:
+            attempts[index] += 1
+            if attempts[index] > ATTEMPTS:
+                raise RunError(
+                    f"Workers were lost {ATTEMPTS} times on one task of {name}; they may be short of memory or "
+                    "time. The same command resumes the run."
+                )
+            run, key = partial(_run, function, tasks[index]), (stem, index, attempts[index])
+            running[index] = self.roster.start(_attempt(delivery, run, key, worker)), worker
+            running[index][0].add_done_callback(lambda attempt: done.put((index, attempt)))
+            load[worker] += 1
+
         def take_back(index: int) -> None:
-            future, worker = running.pop(index)
+            attempt, worker = running.pop(index)
             load[worker] -= 1
-            self._cancel([future])
+            attempt.cancel()
             waiting.appendleft(index)
 
         while waiting or running:
             if slots != (slots := self.roster.slots()):
                 for index in [index for index, (_, worker) in running.items() if worker not in slots]:
                     take_back(index)
-                self._held = {worker: held for worker, held in self._held.items() if worker in slots}
+                self.client.loop.add_callback(delivery.keep_only, slots)
             # A second task for each slot hides the round trip, but near the end it would only make a queue.
             depth = 2 if len(waiting) > 2 * sum(slots.values()) else 1
             while waiting:
-                index = waiting[0]
-                if not homes or (worker := homes[index]) not in slots:
+                if not homes or (worker := homes[waiting[0]]) not in slots:
                     worker = min(slots, key=lambda each: load[each] / slots[each])
                     if load[worker] >= depth * slots[worker] and not homes:
                         break
-                attempts[index] += 1
-                if attempts[index] > ATTEMPTS:
-                    raise RunError(
-                        f"Workers were lost {ATTEMPTS} times on one task of {name}; they may be short of memory or "
-                        "time. The same command resumes the run."
-                    )
-                try:
-                    run, key = partial(_run, function, tasks[index]), (stem, index, attempts[index])
-                    future = self.client.submit(run, self._held_by(worker), key=key, workers=[worker])
-                except (OSError, CancelledError):  # the worker went while the data was on its way
-                    self.roster.expire()
-                    break
-                running[waiting.popleft()] = future, worker
-                load[worker] += 1
-                self.client.loop.add_callback(_fetch, future, index, done)
+                start(waiting.popleft(), worker)
             try:
-                future, index, result, error = done.get(timeout=POLL)
+                index, attempt = done.get(timeout=POLL)
             except queue.Empty:
+                self._stalled(quiet, delivery)
                 continue
-            if index not in running or running[index][0] is not future:
+            if index not in running or running[index][0] is not attempt:
                 continue
-            if isinstance(error, CancelledError | asyncio.CancelledError | KilledWorker):
+            if attempt.cancelled() or (outcome := attempt.result()) is None:
+                self.roster.doubt(running[index][1])
                 take_back(index)
-                self.roster.expire()
-            elif error is not None:
-                raise error
+            elif outcome.error is not None:
+                raise outcome.error
             else:
                 load[running.pop(index)[1]] -= 1
-                future.release()
-                yield index, result
+                yield index, outcome.result
+                quiet = Waiting()
 
-    def _held_by(self, worker: str) -> Future:
-        """A key of the worker's own: Dask drops spare copies of shared data, and its tiles would go with them."""
-        if worker not in self._held or self._held[worker].status not in ("pending", "finished"):
-            if self._scattered is None or self._scattered.status != "finished":
-                key = f"inputs-{uuid.uuid4().hex}"
-                self._scattered = self.client.scatter({key: self._resident}, workers=[worker], timeout=POLL)[key]
-            hold, key = partial(_hold, self.roster.device), f"hold-{uuid.uuid4().hex}"
-            self._held[worker] = self.client.submit(hold, self._scattered, key=key, workers=[worker])
-        return self._held[worker]
-
-    def _cancel(self, futures: list[Future]) -> None:
-        if futures and self.client.status == "running":
-            with suppress(OSError):
-                self.client.cancel(futures)
+    def _stalled(self, quiet: Waiting, delivery: Delivery) -> None:
+        """No result has come. Tasks may just be long; but a worker that cannot be reached would look the same."""
+        if quiet.seconds > NOTICE:
+            busy = {worker for _, worker in self._running.values()}
+            self.roster.check_again(busy)
+            if silent := [worker for worker in self.roster.silent if worker in busy]:
+                quiet.say(f"a sign of life from {', '.join(silent[:3])}")
+            elif workers := delivery.under_way:
+                quiet.say(f"the inputs to reach {', '.join(workers[:3])}")
 
     def _forget(self) -> None:
-        kept = [*self._held.values(), *([] if self._scattered is None else [self._scattered])]
-        self._cancel([future for future, _ in self._running.values()] + kept)
-        self._resident, self._scattered, self._held, self._running = None, None, {}, {}
+        for attempt, _ in self._running.values():
+            attempt.cancel()
+        if self._delivery and self.client.status == "running":
+            self.client.loop.add_callback(self._delivery.keep_only, ())
+        self._delivery, self._running = None, {}
 
     def close(self) -> None:
-        token = self._resident.token if self._resident else None
+        token = self._delivery.resident.token if self._delivery else None
         self._forget()
         if token and self.roster.device == "gpu" and self.client.status == "running":
             with suppress(OSError):
-                self.client.run(_release_gpu, token, on_error="ignore")
+                self.roster.start(self._release_gpus(token)).result(RELEASE_SECONDS)
+
+    async def _release_gpus(self, token: str) -> None:
+        await self.client.run(_release_gpu, token, on_error="ignore")

@@ -143,6 +143,7 @@ class RunFolder:
 
     def begin(self, info: dict[str, Any]) -> None:
         """Mark the run as started, in place of the earlier one unless it continues that."""
+        self._lock.check()
         if self.earlier is None and (self.path / "run.json").exists():
             owned.remove_run(self.path)
         claimed = owned.claims(self.earlier or {})
@@ -153,6 +154,7 @@ class RunFolder:
         write_info(self.path, info | {"tables": claimed["tables"]} | stages)
 
     def save(self, name: str, arrays: Arrays) -> None:
+        self._lock.check()
         self.checkpoints.mkdir(exist_ok=True)
         save_arrays(self.checkpoints / f"{name}.npz", arrays)
 
@@ -166,6 +168,7 @@ class RunFolder:
     def finish(self, stored: Stored) -> None:
         """Write the results, and add the time taken. run.json comes last, and only then says that all is complete."""
         start, info = time.perf_counter(), stored.info
+        self._lock.check()
         if others := owned.strangers(self.path, owned.files_of(stored.tables, ())):
             raise RunError(f"dgrn did not write {self.path / others[0]}. Move it; the same command resumes the run.")
         write_info(self.path, info | {"status": "running", "tables": list(stored.tables)})  # should this be cut off
@@ -184,6 +187,7 @@ class RunFolder:
 
     def close(self) -> None:
         """A run that never began leaves no trace."""
+        self._lock.release()
         with suppress(OSError):
             if not self._used and [entry.name for entry in self.path.iterdir()] == [".lock"]:
                 (self.path / ".lock").unlink()

@@ -9,7 +9,7 @@ from typing import Any
 
 from dgrn.errors import InputError
 from dgrn.options import Choice, Effect, Object, Options, Source, Switch, Text, Whole, option, record
-from dgrn.runtime import resources
+from dgrn.runtime import address_space, resources
 from dgrn.runtime.cluster_file import ClusterFile, read_cluster
 
 
@@ -65,6 +65,7 @@ class RunOptions(Options):
         if report and report.exists() and not _is_performance_report(report):
             raise InputError(f"{report} exists, and is not a performance report. Choose another name.")
         _ = self.memory_bytes, self.batch, self.dashboard_address
+        address_space.economise()
 
     def _can_hold(self, path: Path) -> bool:
         return path.parent.is_dir() or path.parent == self.folder

@@ -15,6 +15,7 @@ import numpy as np
 
 from dgrn._version import __version__
 from dgrn.errors import RunError
+from dgrn.runtime import address_space
 from dgrn.runtime import budget as budgeting
 from dgrn.runtime.budget import Budget, Demand
 from dgrn.runtime.clusters import one_blas_thread, open_pool, own_device
@@ -94,6 +95,15 @@ class Runner:
         if self._pool is None:
             threads = min(budget.capacity.threads for _, budget in self._budgets.values())
             self._pool, _ = self._stack.enter_context(open_pool(self.options, self.device, threads, self.board))
+            if self.options.batch:
+                self._keep_under(self._pool.roster.ceiling())
+
+    def _keep_under(self, ceiling: float) -> None:
+        """A job's ulimit is known only once its first worker is there."""
+        for method, (demand, budget) in self._budgets.items():
+            if ceiling < budget.capacity.memory:
+                capacity = budget.capacity._replace(memory=ceiling, remedy=address_space.REMEDY)
+                self._budgets[method] = demand, budgeting.fit(demand, capacity, self.options)
 
     def hold(self, path: Path, info: dict[str, Any], claim: Claim, replace: Replace) -> RunFolder:
         """The folder, until the runner ends."""
@@ -123,6 +133,7 @@ class Runner:
         if folder:
             folder.check_resumable(info)
         self.start()
+        demand, budget = self.admit(work)
         info |= {"workers": budget.slots, "plan": budgeting.describe(demand, budget, options)}
         if folder:
             folder.begin(info)

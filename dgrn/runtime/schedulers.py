@@ -66,28 +66,13 @@ def in_process(options: RunOptions, threads: int) -> SpecCluster:
 
     Scheduler and worker talk through queues, so there is no port by which the machine's other users could reach them.
     """
-    manager = inproc.global_manager
-    manager._ip = manager._ip or "127.0.0.1"  # only a label, which Dask would find by routing to a public address
+    # Only a label, which Dask would find by looking up the route to a public address, as it does if this name moves.
+    if getattr(inproc.global_manager, "_ip", "") is None:
+        inproc.global_manager._ip = "127.0.0.1"
     worker = {"nthreads": threads, "memory_limit": 0, "protocol": "inproc://", "dashboard_address": "127.0.0.1:0"}
     plain = {"security": Security(require_encryption=False)}
     workers = {"local": {"cls": _Threads, "options": worker | plain}}
     return SpecCluster(workers, _scheduler(options, protocol="inproc://", **plain), **QUIET, **plain)
-
-
-def on_local_gpus(options: RunOptions, cards: int) -> Any:
-    from dask_cuda import LocalCUDACluster
-
-    return LocalCUDACluster(
-        n_workers=cards,
-        memory_limit=0,  # dgrn plans its own memory, and tiles are not Dask's to spill
-        device_memory_limit=None,
-        host="127.0.0.1",
-        protocol="tls://",
-        security=Security.temporary(),
-        preload=[tls.__name__],
-        scheduler_kwargs=_scheduler(options)["options"],
-        **QUIET,
-    )
 
 
 def _host(spec: ClusterFile) -> str:
@@ -104,8 +89,10 @@ def _host(spec: ClusterFile) -> str:
     return address
 
 
-def for_batch(options: RunOptions, spec: ClusterFile) -> SpecCluster:
+def for_workers(options: RunOptions, spec: ClusterFile) -> SpecCluster:
     """A scheduler without workers, under a key that lasts for this run."""
+    if spec.tls:
+        tls.isolate_errors()
     security = Security.temporary() if spec.tls else Security(require_encryption=False)
     place = {"protocol": "tls://" if spec.tls else "tcp://", "host": _host(spec), "port": 0}
     return SpecCluster({}, _scheduler(options, security=security, **place), security=security, **QUIET)

@@ -11,7 +11,6 @@ import ssl
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 
 import dask
 import pytest
@@ -20,7 +19,7 @@ from distributed.utils import key_split
 from tornado.iostream import SSLIOStream, StreamClosedError
 
 import dgrn
-from dgrn.runtime import dask_pool
+from dgrn.runtime import dask_pool, delivery, roster, tls
 from dgrn.runtime.clusters import open_pool
 from dgrn.runtime.options import RunOptions
 from tests.support.runs import SEARCH, assert_same_cost, assert_same_edges, running, until, when_logged
@@ -86,7 +85,7 @@ def recorder(client):
 
 
 def residents():
-    return len(dask_pool._RESIDENTS)
+    return len(delivery.RESIDENTS)
 
 
 def test_a_run_sends_only_vectors_and_leaves_nothing_behind(client, recorder):
@@ -161,8 +160,14 @@ def test_a_late_worker_takes_its_share_of_the_tiles(client, recorder, samples, u
     def grow():
         client.cluster.scale(2)
         client.wait_for_workers(2, timeout=60)
+        client.run(roster._inspect, "cpu", 1)  # its imports, so that it answers at once
+        pause()
 
-    with when_logged({"sinkhorn: 1 of": grow}):
+    def pause():
+        """Until the next look at the cluster. One finds the worker, and the next its answer."""
+        time.sleep(2 * roster.POLL)
+
+    with when_logged({"sinkhorn: 1 of": grow, "sinkhorn: 2 of": pause}):
         found = dgrn.double_ot(*samples, client=client, **OT)
     assert_same_edges(found, undisturbed[0])
     assert len(recorder.workers["sinkhorn"]) == len(recorder.workers["bootstrap"]) == 2
@@ -226,14 +231,12 @@ def test_a_broken_tls_connection_leaves_the_others_whole():
         with healthy, peer, pytest.raises(ssl.SSLWantReadError):
             healthy.recv(1)
 
-    import_module("dgrn.runtime.tls")
+    tls.isolate_errors()
     asyncio.run(check())
 
 
 def test_a_worker_with_another_release_is_refused(client, series):
     def pretend(version):
-        from dgrn.runtime import roster
-
         roster.__version__ = version
 
     client.run(pretend, "0.0.1")

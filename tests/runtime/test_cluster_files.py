@@ -1,18 +1,19 @@
-"""Cluster files, and the job scripts that they become. Only Slurm's are also run, in test_slurm.py."""
+"""Cluster files, and the job scripts that they become. Other tests run Slurm's and Grid Engine's."""
 
 import shlex
-import signal
 import subprocess
 import sys
 from itertools import pairwise
 from pathlib import Path
 
+import dask
 import pytest
 
 import dgrn
-from dgrn.runtime.batch import make_job
 from dgrn.runtime.cluster_file import read_cluster
+from dgrn.runtime.directives import directives
 from dgrn.runtime.options import RunOptions
+from dgrn.runtime.worker_script import Meeting, worker_script
 from tests.support import ROOT
 
 DEPLOY = ROOT / "deploy"
@@ -25,7 +26,8 @@ def write(folder, text):
 
 
 def script_of(path, folder=Path("/shared/run")):
-    return make_job(read_cluster(path), "tls://127.0.0.1:1", "worker-1", folder / "key", folder / "logs").job_script()
+    spec, meeting = read_cluster(path), Meeting("tls://127.0.0.1:1", folder / "key", folder / "logs")
+    return worker_script(spec, meeting, "worker-1", spec.gpus, directives(spec))
 
 
 @pytest.mark.parametrize(
@@ -39,7 +41,12 @@ def script_of(path, folder=Path("/shared/run")):
             "-l select=1:ncpus=8:mem=16384mb:ngpus=2",
         ),
         ("lsf", "#BSUB", ["-n 8", '-R "span[hosts=1]"', "-W 02:00", "-q q", '-P "lab"'], '-gpu "num=2"'),
-        ("sge", "#$", ["-pe smp 8", "-l mem_free=2048M", "-l h_rt=02:00", "-q q", "-P lab"], "-l mem_free=2048M,gpu=2"),
+        (
+            "sge",
+            "#$",
+            ["-pe smp 8", "-l mem_free=2048M", "-l h_rt=02:00", "-q q", "-P lab"],
+            "-l mem_free=2048M,gpu=0.25",
+        ),
     ],
 )
 def test_each_system_is_asked_for_the_jobs_resources(tmp_path, system, prefix, asks, asks_for_gpus):
@@ -50,7 +57,11 @@ def test_each_system_is_asked_for_the_jobs_resources(tmp_path, system, prefix, a
     for lines, module, threads, memory in ((cpu, "distributed.cli.dask_worker", 8, 16), (gpu, "dask_cuda.cli", 1, 8)):
         words = shlex.split(lines[-1])
         last = dict(pairwise(words))  # of a flag given twice, the later counts
-        assert (last["-m"], last["--nthreads"], last["--memory-limit"]) == (module, f"{threads}", f"{memory << 30}")
+        assert (last[last["-m"]], last["--nthreads"], last["--memory-limit"]) == (
+            module,
+            f"{threads}",
+            f"{memory << 30}",
+        )
         assert (last["--dashboard-address"], last["--tls-key"]) == ("127.0.0.1:0", "/shared/run/key/key")
         first_command = next(k for k, line in enumerate(lines) if line and not line.startswith("#"))
         assert not any(line.startswith(prefix) for line in lines[first_command:])
@@ -70,6 +81,22 @@ def test_a_users_directive_replaces_dgrns_own(tmp_path):
     assert [line for line in script.splitlines() if "-pe" in line] == ["#$ -pe shared 8"]
 
 
+@pytest.mark.parametrize(
+    ("setting", "request_"),
+    [
+        ('job_extra_directives = ["-pe shared 3"]', "mem_free=5462M,gpu=0.666666"),
+        ('job_directives_skip = ["-pe"]', "mem_free=16384M,gpu=2"),
+    ],
+)
+def test_grid_engines_requests_are_for_each_slot_that_the_job_really_has(tmp_path, setting, request_):
+    assert f"#$ -l {request_}\n" in script_of(write(tmp_path, f'system = "sge"\ngpus = 2\n{BASE}{setting}'))
+
+
+@pytest.mark.parametrize(("unit", "limit"), [("GB", 18), ("mb", 17180)])
+def test_lsfs_unit_of_memory_can_be_set(tmp_path, unit, limit):
+    assert f"#BSUB -M {limit}\n" in script_of(write(tmp_path, f'system = "lsf"\nlsf_units = "{unit}"\n{BASE}'))
+
+
 def test_a_folders_name_stays_text_in_the_script(tmp_path):
     folder = tmp_path / "it's $(touch one) `touch two`; 100%\n#SBATCH -p other"
     for name in ("key", "logs"):
@@ -77,7 +104,6 @@ def test_a_folders_name_stays_text_in_the_script(tmp_path):
     script = script_of(write(tmp_path, f'system = "slurm"\n{BASE}python = "printf %s,"'), folder)
     subprocess.run(["bash"], input=script, text=True, cwd=tmp_path, check=True)
     assert f",--tls-key,{folder}/key/key," in (folder / "logs" / "worker-1.log").read_text()
-    assert (folder / "key" / "worker-1.ended").exists()
     assert {path.name for path in tmp_path.iterdir()} == {"cluster.toml", folder.name}
 
 
@@ -129,10 +155,22 @@ def test_an_uneven_allocation_counts_its_smallest_node(monkeypatch):
     assert (spec.jobs, spec.cores, spec.memory, spec.processes, spec.threads) == (3, 36, 36 << 30, 3, 12)
 
 
-def test_loading_dask_jobqueue_leaves_ctrl_c_alone_and_works_in_a_thread():
-    code = (
-        "import signal; from concurrent.futures import ThreadPoolExecutor; from dgrn.runtime.batch import _job_class\n"
-        "before = signal.getsignal(2); ThreadPoolExecutor().submit(_job_class, 'slurm').result()\n"
-        f"assert signal.getsignal({int(signal.SIGINT)}) is before"
-    )
+def test_a_jobqueue_yaml_gives_only_the_queue_and_the_account(tmp_path):
+    path = write(tmp_path, f'system = "slurm"\n{BASE}')
+    plain = script_of(path).splitlines()
+    theirs = {"interface": "ib0", "job-cpu": 1, "log-directory": str(tmp_path / "logs"), "worker-extra-args": ["-x"]}
+    with dask.config.set({f"jobqueue.slurm.{name}": value for name, value in (theirs | {"queue": "long"}).items()}):
+        assert set(script_of(path).splitlines()) ^ set(plain) == {"#SBATCH -p long"}
+
+
+def test_dask_jobqueue_leaves_ctrl_c_alone_and_serves_any_thread():
+    code = """
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from dgrn.runtime.directives import ClusterFile, directives
+spec, before = ClusterFile("slurm", cores=3, memory=10**9, walltime="5"), signal.getsignal(signal.SIGINT)
+in_thread = ThreadPoolExecutor().submit(directives, spec).result()
+assert in_thread == directives(spec) and "--cpus-per-task=3" in in_thread
+assert signal.getsignal(signal.SIGINT) is before
+"""
     subprocess.run([sys.executable, "-c", code], check=True)

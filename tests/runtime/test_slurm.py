@@ -1,16 +1,12 @@
-"""A real Slurm on loopback, which these tests start and stop. Debian: slurmctld slurmd slurm-client munge."""
+"""A real Slurm on loopback, which these tests start and stop."""
 
-import getpass
-import os
+import re
 import shlex
-import shutil
 import signal
-import socket
 import stat
 import subprocess
-import tempfile
-from contextlib import ExitStack, suppress
-from pathlib import Path
+import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -30,82 +26,15 @@ from tests.support.runs import (
     write_samples,
     write_series,
 )
+from tests.support.slurm import ask, queue, slurm_site
+from tests.support.stand_ins import gpu_node
 
 DEPLOY = ROOT / "deploy"
-CONFIGURATION = """
-ClusterName=test
-SlurmctldHost={host}(127.0.0.1)
-SlurmctldPort={ports[0]}
-CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
-SlurmUser={user}
-SlurmdUser={user}
-AuthInfo=socket={folder}/munge.sock
-StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool-%n
-SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd-%n.pid
-ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
-MpiDefault=none
-SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU_Memory
-SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
-SlurmdParameters=config_overrides
-ReturnToService=2
-KillWait=5
-NodeName=one NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]} CPUs=2 RealMemory=8000
-NodeName=two NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[2]} CPUs=2 RealMemory=8000
-PartitionName=debug Nodes=ALL Default=YES State=UP
-PartitionName=closed Nodes=ALL State=DOWN
-"""
-
-
-def ask(*command):
-    return subprocess.run([*map(str, command)], capture_output=True, text=True).stdout.split()
-
-
-def queue(*filters):
-    return ask("squeue", "-h", "-o", "%i", *filters)
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 @pytest.fixture(scope="module", autouse=True)
 def slurm():
-    """Two nodes of two cores, both this machine."""
-    if missing := [name for name in ("munged", "mungekey", "slurmctld", "slurmd", "sbatch") if not shutil.which(name)]:
-        pytest.skip(f"Slurm is not installed: no {missing[0]}")
-    if os.geteuid():
-        pytest.skip("slurmd starts jobs only as root")
-    host = socket.gethostname().partition(".")[0]
-    hosts = map(str.split, Path("/etc/hosts").read_text().splitlines())
-    if not any(words[:1] == ["127.0.0.1"] and host in words for words in hosts):
-        pytest.skip(f"Slurm would listen outside loopback: /etc/hosts does not give {host} as 127.0.0.1")
-    try:
-        socket.getaddrinfo("127.0.0.1", None, socket.AF_INET, flags=socket.AI_ADDRCONFIG)
-    except OSError:
-        pytest.skip("Slurm cannot resolve addresses on a machine that has none but 127.0.0.1")
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slurm")))
-        folder.chmod(0o755)
-        settings = CONFIGURATION.format(host=host, folder=folder, user=getpass.getuser(), ports=free_ports(3))
-        (folder / "slurm.conf").write_text(settings)
-        patch = stack.enter_context(pytest.MonkeyPatch.context())
-        for name in [name for name in os.environ if name.startswith(("SLURM", "SBATCH"))]:
-            patch.delenv(name)
-        patch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
-        subprocess.run(["mungekey", "-c", "-k", folder / "munge.key"], check=True)
-        files = {"socket": "sock", "key-file": "key", "pid-file": "pid", "seed-file": "seed"}
-        munge = ["munged", "-F", *(f"--{flag}={folder}/munge.{end}" for flag, end in files.items())]
-        stack.enter_context(running(munge, folder / "munged.log"))
-        until((folder / "munge.sock").exists)
-        commands = enumerate(["slurmctld -D -c", "slurmd -D -N one", "slurmd -D -N two"])
-        daemons = [stack.enter_context(running(command.split(), folder / f"{k}.log")) for k, command in commands]
-        until(lambda: ask("sinfo", "-h", "-N", "-p", "debug", "-o", "%t") == ["idle", "idle"])
-        assert {address.ip for daemon in daemons for address in listening(daemon.process.pid)} == {"127.0.0.1"}
+    with slurm_site():
         yield
 
 
@@ -183,6 +112,53 @@ def test_a_search_outlives_a_cancelled_job_and_keeps_strangers_out(local, tmp_pa
     assert_same_edges(dgrn.open_run(out), local["ode"])
 
 
+def test_a_requeued_job_is_waited_for_and_finishes_the_run(local, tmp_path):
+    """As in pre-emption. A user's settings for dask-jobqueue and for squeue do not get in the way."""
+    (tmp_path / "jobqueue.yaml").write_text("jobqueue: {slurm: {interface: ib7, job-cpu: 99, queue: debug}}")
+    settings = ["/usr/bin/env", f"DASK_CONFIG={tmp_path}/jobqueue.yaml", "SQUEUE_PARTITION=closed"]
+    out = tmp_path / "run"
+    command = [*settings, *DGRN, *local["commands"]["ode"], "-o", out, "--cluster", cluster_file(tmp_path)]
+    with running(command, tmp_path / "log") as run:
+        run.says("search: started")
+        run.process.send_signal(signal.SIGSTOP)
+        (job,) = queue()
+        ask("scontrol", "requeue", job)
+        until(lambda: queue("--states=PENDING"))
+        run.process.send_signal(signal.SIGCONT)
+        run.says(r"(?s)Lost 1 of 1 workers.*Jobs: 1 queued \(BeginTime\)")
+        ask("scontrol", "update", f"JobId={job}", "StartTime=now")  # Slurm would hold it back for two minutes
+        assert "has ended" not in run.ends(0)
+    assert_same_edges(dgrn.open_run(out), local["ode"])
+
+
+@pytest.mark.parametrize(
+    ("asked", "cards"),
+    [
+        ("sbatch --nodes=2 --ntasks=4 --gpus-per-task=1 --mem=6G", [1, 3]),
+        ("sbatch --nodes=1 --gpus=2 --ntasks-per-gpu=2 --mem-per-gpu=2G", [2]),
+        ("sbatch --nodes=2 --gpus=5 --mem=7G", [1, 4]),
+        ("salloc --nodes=2 --gres=gpu:4 --mem=7G", [4, 4]),
+    ],
+)
+def test_an_allocation_gets_one_worker_for_each_gpu_however_they_were_asked_for(local, tmp_path, asked, cards):
+    program = f"""
+import dgrn
+options = dict(cluster="allocation", out="run", **{SEARCH})
+print("planned", dgrn.ode_search([{local["series"]!r}], dry_run=True, **options).info["forecast"]["processes"])
+dgrn.ode_search([{local["series"]!r}], **options)
+"""
+    submit, *shape = asked.split()
+    command = ["/usr/bin/env", *gpu_node(tmp_path / "modules"), sys.executable, "-c", program]
+    with (tmp_path / "log").open("a") as log:
+        wrapped = ["--output=log", "--wrap", shlex.join(command)] if submit == "sbatch" else command
+        subprocess.run([submit, "--quiet", *shape, *wrapped], cwd=tmp_path, stdout=log, stderr=log)
+    until(lambda: not queue(), 120)
+    log = (tmp_path / "log").read_text()
+    assert f"planned {sum(cards)}\n" in log
+    started = re.findall(r"would use (\S+)", "".join(path.read_text() for path in tmp_path.glob("run/logs/*")))
+    assert sorted(len(set(each.split(","))) for each in started) == cards, log
+
+
 def test_both_methods_inside_an_allocation_equal_local_runs(local, tmp_path):
     """Through the batch script that users copy."""
     lines = (DEPLOY / "allocation.sbatch").read_text().splitlines()
@@ -242,7 +218,7 @@ def test_the_jobs_of_a_killed_client_end_by_themselves(local, tmp_path):
 @pytest.mark.parametrize(
     ("lines", "error", "message"),
     [
-        (['queue = "closed"', 'wait = "1s"'], dgrn.RunError, "no worker for 1.* Jobs queued or starting: 1"),
+        (['queue = "closed"', 'wait = "1s"'], dgrn.RunError, "no worker for 1.* Jobs: 1 queued"),
         (['queue = "misspelt"'], dgrn.InputError, "sbatch refused the job: .*invalid partition"),
         (['python = "/no/python"', "resubmit = 1"], dgrn.RunError, "job has ended.*-2.log ends: .*/no/python: No such"),
     ],
