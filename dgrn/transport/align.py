@@ -7,13 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from dgrn.errors import InputError, RunError
-from dgrn.transport.factors import MOST_FACTORS, shared_coordinates
-from dgrn.transport.kinship import confidence, excess, held_out_kinship, kinship, profiles
+from dgrn.transport.factors import MOST_FACTORS, shared_coordinates, standardise
+from dgrn.transport.kinship import agreement, confidence, excess, held_out_kinship, profiles
+from dgrn.transport.lookalikes import lie_across, partial_correlations
 
 METHODS = ("whitened", "paper")
 LEAST_EXCESS = 4.0  # standard deviations above unrelated cohorts, for a pairing to count as informative
 LEAST_REG = 0.002  # below this, exp(-cost / reg) and POT's corrections to it leave the range of float64
 FEASIBLE = 0.02  # how far a sample's mass may exceed 1 in an entropic plan that is then rounded to pairs
+MOST_TOGETHER = 6_000  # samples of both conditions that are all compared; more are cells, with no subjects to find
+TILE = 1_500  # samples of a condition that are then paired at a time: enough to hold a like cell for each
+FAINT = 2.0  # standard deviations above unrelated cohorts, which hint at subjects
+PULL = 5.0, 0.7  # of like to like against the evidence of subjects, with no sign of those and with a faint one
 
 
 @dataclass(frozen=True)
@@ -44,8 +49,11 @@ class Aligner:
 
     def bytes_needed(self, genes: int, samples_before: int, samples_after: int) -> int:
         """The peak memory of ``align``, beyond its inputs."""
-        per_pair, per_value = (110, 24) if self.method == "paper" else (45, 10)
-        return per_pair * samples_before * samples_after + per_value * genes * (samples_before + samples_after)
+        total, pairs = samples_before + samples_after, samples_before * samples_after
+        per_pair, per_value = (110, 24) if self.method == "paper" else (45, 14)
+        if total > MOST_TOGETHER:
+            return per_pair * TILE**2 + per_value * genes * 2 * TILE + 8 * genes * max(samples_before, samples_after)
+        return max(per_pair * pairs, 34 * total**2) + per_value * genes * total
 
     def profiles(self, values: np.ndarray) -> np.ndarray:
         return profiles(values, (self.method == "whitened" and self.components) or MOST_FACTORS)
@@ -53,19 +61,42 @@ class Aligner:
     def pair(
         self, before: np.ndarray, after: np.ndarray, standing: float, known: list[np.ndarray] | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Column indices of the pairs. ``standing`` is the cohorts' ``excess``; ``known`` is their profiles."""
+        """Column indices of the pairs. ``standing`` is that of their `Alignment`; ``known`` is their profiles."""
         budget = self.budget or min(before.shape[1], after.shape[1])
+        n, m = before.shape[1], after.shape[1]
+        if n + m > MOST_TOGETHER:
+            return self._pair_in_tiles(before, after, budget)
         if self.method == "paper":
-            cost = _cosine_cost(before, after, self.components)
-            return match(-_entropic_plan(cost, budget, self.reg) if self.reg else cost, budget)
-        cost = -kinship(*(known or map(self.profiles, (before, after))))
+            return self._pair_by_cosine(before, after, budget)
+        weights = agreement(*(known or map(self.profiles, (before, after))))
+        cost = -partial_correlations(before, after, weights)[:n, n:]
+        cost = standardise(standardise(cost.T).T) if n <= m else standardise(standardise(cost).T).T
         if standing < LEAST_EXCESS:
             # With no subjects to find, pair like with like: the same subtype or cell type.
-            # A faint sign of subjects lessens that pull.
-            pull = np.interp(standing, (LEAST_EXCESS / 2, LEAST_EXCESS), (1, 0.25)).item()
-            first, second = shared_coordinates(before, after)
-            cost += pull * (np.vecdot(first, first)[:, None] + np.vecdot(second, second) - 2 * first @ second.T)
+            unlike = _distances(*shared_coordinates(before, after))
+            unlike -= unlike.mean(axis=int(n <= m), keepdims=True)
+            cost += np.interp(standing, (0, FAINT), PULL).item() * unlike / max(unlike.std(), 1e-9)
         return match(cost, budget)
+
+    def _pair_by_cosine(self, before: np.ndarray, after: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
+        cost = _cosine_cost(before, after, self.components)
+        return match(-_entropic_plan(cost, budget, self.reg) if self.reg else cost, budget)
+
+    def _pair_in_tiles(self, before: np.ndarray, after: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
+        """Deal each condition into parts like the whole, and pair each part with one other: linear in the samples."""
+        count = min(budget, -(-max(before.shape[1], after.shape[1]) // TILE))
+        first, second = (before.T, after.T) if self.method == "paper" else shared_coordinates(before, after)
+        found = []
+        for start in range(count):
+            one, other, pairs = first[start::count], second[start::count], len(range(start, budget, count))
+            if self.method == "paper":
+                at = self._pair_by_cosine(one.T, other.T, pairs)
+            else:
+                at = match(_distances(one, other), pairs)
+            found.append(start + count * np.array(at))
+        rows, columns = np.hstack(found)
+        order = np.argsort(rows)
+        return rows[order], columns[order]
 
 
 class Alignment(NamedTuple):
@@ -74,9 +105,19 @@ class Alignment(NamedTuple):
     before: np.ndarray  # (pairs,) column indices
     after: np.ndarray
     confidence: np.ndarray  # (pairs,) the probability that both are one subject; 0 unless informative
-    informative: bool  # False if the pairing is no better than between unrelated cohorts
+    informative: bool  # False if the pairing is no better than between unrelated cohorts, or than look-alikes
     excess: float  # by how many standard deviations the best pairing stands out more than theirs
     aligner: Aligner
+
+    @property
+    def standing(self) -> float:
+        """The sign of common subjects that the samples were paired under."""
+        return _standing(self.excess, self.informative)
+
+
+def _standing(found: float, related: bool) -> float:
+    """An excess that look-alikes explain is only a faint sign."""
+    return found if related else min(found, FAINT)
 
 
 def align(
@@ -92,17 +133,20 @@ def align(
     """Pair the columns of two genes x samples arrays, and judge the pairs. Only the judging is random."""
     aligner = Aligner(method, budget, components, reg)
     aligner.check(before.shape[1], after.shape[1])
+    if before.shape[1] + after.shape[1] > MOST_TOGETHER:
+        rows, columns = aligner.pair(before, after, 0.0)
+        return Alignment(rows, columns, np.zeros(len(rows)), False, 0.0, aligner)
     rng = np.random.default_rng(seed)
     known = [aligner.profiles(before), aligner.profiles(after)]
     evidence = held_out_kinship(*known)
-    standing = excess(evidence, rng)
-    related = standing >= LEAST_EXCESS
-    rows, columns = aligner.pair(before, after, standing, known)
+    found = excess(evidence, rng)
+    related = found >= LEAST_EXCESS and lie_across(before, after, rng)
+    rows, columns = aligner.pair(before, after, _standing(found, related), known)
     del known
     sure = confidence(evidence, rows, columns, rng) if related else np.zeros(len(rows))
     # The paper's cost can miss the pairs that the evidence shows to be there.
     informative = related and (method == "whitened" or bool(sure.max() > 0.5))
-    return Alignment(rows, columns, sure * informative, informative, standing, aligner)
+    return Alignment(rows, columns, sure * informative, informative, found, aligner)
 
 
 def match(cost: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
@@ -119,6 +163,11 @@ def match(cost: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
     widened[:, :m] = cost
     rows, columns = linear_sum_assignment(widened)
     return rows[columns < m], columns[columns < m]
+
+
+def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Squared, between the rows of two arrays."""
+    return np.vecdot(first, first)[:, None] + np.vecdot(second, second) - 2 * first @ second.T
 
 
 def _cosine_cost(before: np.ndarray, after: np.ndarray, components: int | None) -> np.ndarray:

@@ -22,15 +22,15 @@ def profiles(values: np.ndarray, most: int = MOST_FACTORS) -> np.ndarray:
     return out
 
 
-def kinship(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """(samples of x, samples of y) similarities of two sets of profiles, as z-scores, to pair them by."""
-    return _learn(x, y)[0] if x.shape[1] <= y.shape[1] else kinship(y, x).T
+def agreement(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """(genes,) how much each gene tells of who a sample is from, learned from two sets of profiles."""
+    return _learn(x, y) if x.shape[1] <= y.shape[1] else _learn(y, x)
 
 
 def held_out_kinship(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Similarities to judge a pairing by: N(0, 1) for samples of different subjects.
 
-    Over the rounds of `kinship`, chance pairs come to vouch for one another. Here each sample is
+    Over the rounds of `agreement`, chance pairs come to vouch for one another. Here each sample is
     compared under gene weights that were learned without it.
     """
     n, m = x.shape[1], y.shape[1]
@@ -42,15 +42,15 @@ def held_out_kinship(x: np.ndarray, y: np.ndarray) -> np.ndarray:
         held = np.arange(n) % folds == start
         rest = x[:, ~held]
         rest -= rest.mean(axis=1, keepdims=True)  # or their sum would give the held samples away
-        weights = _learn(rest, y)[1]
+        weights = _learn(rest, y)
         z[held] = _z_scores((x[:, held] * weights[:, None]).T @ y)
     return z
 
 
-def _learn(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _learn(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Weight genes by how well they agree across a soft pairing, compare the samples again, and repeat.
 
-    Returns the z-scores and the weights. No sample's own pair counts towards its weights.
+    Returns the weights. Between rounds, no sample's own pair counts towards those that it is compared under.
     """
     z = _z_scores(x.T @ y)
     folds = [slice(start, None, _FOLDS) for start in range(min(_FOLDS, len(z)))]
@@ -63,7 +63,7 @@ def _learn(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         for fold, product, count in zip(folds, products, pairs, strict=True):
             weights = _gene_weights(products.sum(axis=0) - product, pairs.sum() - count)
             z[fold] = _z_scores((x[:, fold] * weights[:, None]).T @ y)
-    return z, _gene_weights(products.sum(axis=0), pairs.sum())
+    return _gene_weights(products.sum(axis=0), pairs.sum())
 
 
 def excess(z: np.ndarray, rng: np.random.Generator, draws: int = 30) -> float:

@@ -100,9 +100,46 @@ def test_unrelated_cohorts_are_reported_and_paired_by_subtype(seed):
 def test_gastric_patients_get_their_own_tumour():
     normal, tumour = pytest.importorskip("ot_grn").load_gastric_cancer_data(paired=False)
     normal, tumour = normal.sort_index(), tumour.sort_index()
-    assert right(align(normal.to_numpy(), tumour.to_numpy()), normal, tumour).sum() >= 30
+    assert right(align(normal.to_numpy(), tumour.to_numpy()), normal, tumour).sum() >= 38
     strangers = tumour.drop(columns=normal.columns)
     assert not align(normal.to_numpy(), strangers.to_numpy()).informative
+
+
+def test_gastric_patients_are_found_on_half_the_genes():
+    normal, tumour = pytest.importorskip("ot_grn").load_gastric_cancer_data(paired=False)
+    for rng in map(np.random.default_rng, range(3)):
+        genes = rng.choice(normal.index, len(normal) // 2, replace=False)
+        before, after = normal.loc[genes, rng.choice(normal.columns, 30, replace=False)], tumour.loc[genes]
+        assert right(align(before.to_numpy(), after.to_numpy()), before, after).sum() >= 15
+
+
+def test_halves_of_one_real_cohort_are_not_informative():
+    tumour = pytest.importorskip("ot_grn").load_gastric_cancer_data(paired=False)[1].to_numpy()
+    splits = [np.split(np.random.default_rng(seed).permutation(100), 2) for seed in range(12)]
+    found = [align(tumour[:, first], tumour[:, second]) for first, second in splits]
+    assert sum(each.excess >= 4 for each in found) >= 4  # look-alikes do stand out
+    assert sum(each.informative for each in found) <= 1
+
+
+def test_look_alikes_within_the_conditions_too_are_no_subjects():
+    rng = np.random.default_rng(0)
+    twins = np.repeat(rng.normal(size=(500, 30)), 2, axis=1) + rng.normal(size=(500, 60))
+    assert align(twins[:, ::2], twins[:, 1::2]).informative
+    dealt = twins[:, rng.permutation(60)]
+    found = align(dealt[:, :30], dealt[:, 30:])
+    assert not found.informative
+    assert not found.confidence.any()
+
+
+@pytest.mark.parametrize("method", ["whitened", "paper"])
+def test_many_cells_are_paired_in_tiles_like_with_like(method):
+    rng = np.random.default_rng(0)
+    kinds, markers = [rng.integers(3, size=size) for size in (300, 9000)], rng.normal(size=(60, 3))
+    before, after = (markers[:, kind] + rng.normal(size=(60, len(kind))) for kind in kinds)
+    found = align(before, after, method=method, budget=250, reg=0)
+    assert len(set(found.before)) == len(set(found.after)) == len(found.before) == 250
+    assert (kinds[0][found.before] == kinds[1][found.after]).mean() > 0.95
+    assert not found.informative
 
 
 def test_hidden_names_give_the_paired_result():
@@ -149,9 +186,9 @@ def test_a_gene_that_is_constant_on_the_pairs_is_left_out():
 
 
 def test_an_alignment_that_cannot_fit_is_refused():
-    before, after, _ = dgrn.simulate_samples(10, 5000)
-    with pytest.raises(dgrn.InputError, match="Aligning 5,000 samples with 5,000"):
-        dgrn.double_ot(before, after, paired=False, memory="1GB", top=10)
+    before, after, _ = dgrn.simulate_samples(10, 2000)
+    with pytest.raises(dgrn.InputError, match="Aligning 2,000 samples with 2,000"):
+        dgrn.double_ot(before, after, paired=False, memory="600MB", top=10)
 
 
 def test_the_default_alignment_does_not_import_pot():

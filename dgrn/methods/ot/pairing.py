@@ -12,7 +12,7 @@ from dgrn.data.names import few, plural
 from dgrn.errors import InputError
 from dgrn.methods.ot.options import OtOptions
 from dgrn.runtime.job import Job
-from dgrn.transport.align import Aligner, Alignment, align
+from dgrn.transport.align import LEAST_EXCESS, Aligner, Alignment, align
 
 MOST_ALIGNED = 2_000  # samples in a condition; more are cells, or a cohort whose subjects have names
 
@@ -105,7 +105,8 @@ def _report(job: Job, found: Alignment) -> None:
     pairs, confident = len(found.before), int((found.confidence > 0.5).sum())
     job.info["alignment"] = {"informative": found.informative, "excess": round(found.excess, 2), "confident": confident}
     if not found.informative:
-        job.note("The pairing is no better than between unrelated cohorts, so every pair has confidence 0.")
+        alike = ", where strangers too come in look-alike pairs" * (found.excess >= LEAST_EXCESS)
+        job.note(f"The pairing is no better than between unrelated cohorts{alike}, so every pair has confidence 0.")
     elif 2 * confident < pairs:
         job.note(
             f"Only {confident:,} of the {pairs:,} pairs are more likely right than wrong (see pairs.tsv). "
