@@ -36,7 +36,7 @@ def find_factors(centred: np.ndarray, most: int = MOST_FACTORS) -> Factors:
     genes, samples = centred.shape
     rank, long = sorted((genes, samples - 1))
     most = min(most, rank // 2)
-    variance, scores = _leading(centred, most + 1)
+    variance, scores = leading_directions(centred, most + 1)
     taken = np.arange(len(variance))
     rest = np.einsum("gs,gs->g", centred, centred).sum(dtype=float) - np.cumsum(variance) + variance
     edges = np.maximum(rest, 0) / (rank - taken) * (1 + np.sqrt((rank - taken) / long)) ** 2
@@ -81,7 +81,7 @@ def shared_coordinates(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarra
     return standardise(first.T).T, standardise(second.T).T
 
 
-def _leading(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def leading_directions(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The `count` largest squared singular values, and their right singular vectors as columns."""
     genes, samples = centred.shape
     if samples <= _EXACT_UP_TO:

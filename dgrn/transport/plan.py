@@ -1,13 +1,16 @@
 """The solved plan, held as ranks and two vectors: any of its entries can be had again, and it is never whole."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from dgrn.transport.problem import Problem
+from dgrn.transport.ranks import RankProducts
 from dgrn.transport.sinkhorn import Spread, State, in_process, solve
 from dgrn.transport.tiles import Tiles
+
+BLOCK = 1 << 21  # entries of a plan held at once
 
 
 class Plan(NamedTuple):
@@ -29,6 +32,16 @@ class Plan(NamedTuple):
         """Mass and Spearman's r, each (rows, columns), self-loops included."""
         return self._mass(rows[:, None], columns[None, :], self.before_ranks[rows] @ self.after_ranks[columns].T)
 
+    def blocks(self, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """The mass of these rows x these columns, a few of the rows at a time."""
+        narrow = self._replace(
+            after_ranks=self.after_ranks[columns], after_scale=self.after_scale[columns], log_v=self.log_v[columns]
+        )
+        step = max(1, BLOCK // max(len(columns), 1))
+        for start in range(0, len(rows), step):
+            part = slice(start, min(start + step, len(rows)))
+            yield part, narrow.block(rows[part], np.arange(len(columns)))[0]
+
     def entries(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Mass and Spearman's r at (rows[k], columns[k])."""
         products = np.empty(len(rows), np.float32)
@@ -42,7 +55,9 @@ class Plan(NamedTuple):
 def _host_ranks(tiles: Tiles, share: Sequence[int]) -> list[np.ndarray]:
     if share[0] > 0:
         return []
-    return [tiles.device.get(a[:n]) for ranks, n in zip(tiles.ranks, tiles.problem.shape, strict=True) for a in ranks]
+    operands = cast(RankProducts, tiles.operands)
+    sides = zip((operands.before, operands.after), tiles.problem.shape, strict=True)
+    return [tiles.device.get(array[:count]) for ranks, count in sides for array in ranks]
 
 
 def plan_of(tiles: Tiles, state: State, spread: Spread) -> Plan:

@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from dgrn.device import Device
 from dgrn.errors import InputError
+from dgrn.transport.ranks import RankProducts, rank_genes
 
 LEAST_REG = 1e-3  # float32 exponents carry an error of about 1e-7 / reg
 LEAST_SOFTNESS = 0.02  # masses span exp(1 / (reg + relax)), which must fit float32
@@ -34,6 +36,9 @@ class Problem:
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.before), len(self.after)
+
+    def operands(self, device: Device) -> RankProducts:
+        return RankProducts(rank_genes(self.before, device), rank_genes(self.after, device), device)
 
     @cached_property
     def log_masses(self) -> tuple[np.ndarray, np.ndarray]:

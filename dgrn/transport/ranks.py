@@ -19,6 +19,25 @@ class Ranks(NamedTuple):
     scale: Array  # (genes,) float32: 1 / norm, or 0 for a constant gene
 
 
+class RankProducts(NamedTuple):
+    """Tiles of Spearman's r between the regulators before and the genes after, but for the two scales."""
+
+    before: Ranks
+    after: Ranks
+    device: Device
+
+    @property
+    def row_scale(self) -> Array:
+        return self.before.scale
+
+    @property
+    def column_scale(self) -> Array:
+        return self.after.scale
+
+    def fill(self, rows: slice, out: Array) -> Array:
+        return self.device.xp.matmul(self.before.centred[rows], self.after.centred.T, out=out)
+
+
 def assign_ranks(item: int, values: Array, order: Array, centred: Array, scale: Array) -> None:
     """A gene to each lane; tied values share their average rank."""
     samples = values.shape[1]

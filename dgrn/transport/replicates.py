@@ -51,7 +51,7 @@ class Run:
             task = direct.regressions(plan, before, after, regulators, top, self.device)
             found = direct.best_of((direct.regress(task, block) for block in task.blocks), top)
             return found["row"], found["column"], found["score"]
-        rows, columns = top_entries(tiles, state, spread, top)
+        rows, columns, _ = top_entries(tiles, state, spread, top)
         return rows, columns, plan.entries(rows, columns)[0]
 
 

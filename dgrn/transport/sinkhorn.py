@@ -5,13 +5,14 @@ The plan is u K v with K = exp(-cost / reg); the masses a and b are inside u and
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from dgrn.device.lanes import LANES
 from dgrn.errors import InputError, RunError
 from dgrn.transport import kernels
+from dgrn.transport.problem import Problem
 from dgrn.transport.tiles import Gibbs, Tiles, weakest_correlation
 
 TOLERANCE = 2e-5  # on the logarithm of any score
@@ -115,7 +116,7 @@ def solve(
     tolerance: float = TOLERANCE,
 ) -> State:
     """Iterate to convergence, or raise."""
-    problem = tiles.problem
+    problem = cast(Problem, tiles.problem)
     log_a, log_b = problem.log_masses
     state = resume
     if state is None:

@@ -9,8 +9,6 @@ import numpy as np
 from dgrn.device import Device, get_device
 from dgrn.device.lanes import LANES, Array, padded
 from dgrn.transport import kernels
-from dgrn.transport.problem import Problem
-from dgrn.transport.ranks import Ranks, rank_genes
 
 ZERO_CORRELATION = 1e-7
 GPU_TILE_BYTES = 2 << 30
@@ -32,6 +30,32 @@ def tile_rows(shape: tuple[int, int], device: str, workers: int = 1) -> int:
     if device == "cpu":
         return rows
     return padded(min(GPU_TILE_BYTES // (4 * shape[1]), -(-shape[0] // workers)), rows)
+
+
+class Operands(Protocol):
+    """What one process makes tiles from. A strength, 1 less the cost, is |product| x its row's and column's scale."""
+
+    @property
+    def row_scale(self) -> Array: ...
+
+    @property
+    def column_scale(self) -> Array: ...
+
+    def fill(self, rows: slice, out: Array) -> Array:
+        """Write the products of these rows into ``out``, and return it."""
+
+
+class Costs(Protocol):
+    """A transport problem, as far as tiles need it. It is sent to the workers."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    @property
+    def regulators(self) -> np.ndarray:
+        """(regulators,) each row's own column, where an edge would be a self-loop."""
+
+    def operands(self, device: Device) -> Operands: ...
 
 
 class CostStore(Protocol):
@@ -70,7 +94,7 @@ class Tiles:
 
     def __init__(
         self,
-        problem: Problem,
+        problem: Costs,
         device: str = "cpu",
         *,
         rows: int | None = None,
@@ -83,7 +107,7 @@ class Tiles:
         self.count = -(-problem.shape[0] // self.rows)
         self.built = 0
         self._lock = threading.Lock()
-        self._ranks: tuple[Ranks, Ranks] | None = None
+        self._operands: Operands | None = None
         self._kept: dict[int, Tile] = {}
         self._used: dict[int, tuple[int, int]] = {}  # the version and visit at which each kept tile was last used
 
@@ -95,15 +119,12 @@ class Tiles:
         return get_device(self.device_name)
 
     @property
-    def ranks(self) -> tuple[Ranks, Ranks]:
-        """Before and after, on the device."""
+    def operands(self) -> Operands:
+        """Made once in each process, on its device."""
         with self._lock:
-            if self._ranks is None:
-                self._ranks = (
-                    rank_genes(self.problem.before, self.device),
-                    rank_genes(self.problem.after, self.device),
-                )
-            return self._ranks
+            if self._operands is None:
+                self._operands = self.problem.operands(self.device)
+            return self._operands
 
     def pad(self, vector: np.ndarray, fill: float = 0.0) -> Array:
         """A vector over the rows or the columns, padded as tiles are, on the device."""
@@ -115,15 +136,14 @@ class Tiles:
         return slice(index * self.rows, min((index + 1) * self.rows, padded(self.problem.shape[0])))
 
     def products(self, rows: slice, out: Array | None = None) -> Array:
-        """Rank products for these rows: Spearman's r, but for the two scales."""
-        before, after = self.ranks
-        block = before.centred[rows]
-        out = self.device.empty(len(block), len(after.scale)) if out is None else out[: len(block)]
-        return self.device.xp.matmul(block, after.centred.T, out=out)
+        """The strengths of these rows, but for the two scales."""
+        operands, count = self.operands, rows.stop - rows.start
+        out = self.device.empty(count, len(operands.column_scale)) if out is None else out[:count]
+        return operands.fill(rows, out)
 
     def visit(self, share: Sequence[int], gibbs: Gibbs) -> Iterator[Tile]:
         """The tiles with these numbers. One that is not kept lasts only until the next is asked for."""
-        before, after = self.ranks
+        operands = self.operands
         base = self.pad(gibbs.base, -1e30)
         spare = None
         for index in share:
@@ -135,7 +155,7 @@ class Tiles:
                 values = self.products(rows, None if keep else spare)
                 self._store_cost(rows, values, gibbs.span)
                 tile = Tile(rows, values, self.device.empty(len(values)))
-                scales = before.scale[rows], after.scale
+                scales = operands.row_scale[rows], operands.column_scale
                 self.device.launch(kernels.gibbs_row, len(values), values, *scales, gibbs.sharpness, base, tile.peaks)
                 with self._lock:
                     self.built += 1
@@ -162,31 +182,32 @@ class Tiles:
     def _store_cost(self, rows: slice, products: Array | None, span: float) -> None:
         if self.store is None:
             return
-        (regulators, genes), (before, after) = self.problem.shape, self.ranks
+        (regulators, genes), operands = self.problem.shape, self.operands
         for start in range(rows.start, min(rows.stop, regulators), self.store.rows):
             if not self.store.has(start):
                 chunk = slice(start, min(start + self.store.rows, regulators))
                 block = self.products(chunk) if products is None else products[start - rows.start :]
                 cost = self.device.empty(chunk.stop - start, block.shape[1])
-                self.device.launch(kernels.cost_row, len(cost), block, before.scale[chunk], after.scale, span, cost)
+                scales = operands.row_scale[chunk], operands.column_scale
+                self.device.launch(kernels.cost_row, len(cost), block, *scales, span, cost)
                 self.store.write(start, self.device.get(cost)[:, :genes])
 
 
-def _restore(problem: Problem, device: str, rows: int, room: float, store: CostStore | None) -> Tiles:
+def _restore(problem: Costs, device: str, rows: int, room: float, store: CostStore | None) -> Tiles:
     return Tiles(problem, device, rows=rows, room=room, store=store)
 
 
 def weakest_correlation(tiles: Tiles, share: Sequence[int]) -> float:
     """The least |r| in these tiles. Most large matrices have a zero in their first rows, which ends the search."""
-    before, after = tiles.ranks
+    row_scale, column_scale = tiles.operands.row_scale, tiles.operands.column_scale
     weakest, step = 1.0, LANES
     for index in share:
-        start, stop, _ = tiles.span_of(index).indices(len(before.scale))
+        start, stop, _ = tiles.span_of(index).indices(len(row_scale))
         while start < stop:
             rows = slice(start, min(start + step, stop))
             products = tiles.products(rows)
             least = tiles.device.empty(len(products))
-            tiles.device.launch(kernels.weakest_in_row, len(least), products, before.scale[rows], after.scale, least)
+            tiles.device.launch(kernels.weakest_in_row, len(least), products, row_scale[rows], column_scale, least)
             weakest = min(weakest, float(least.min()))
             if weakest < ZERO_CORRELATION:
                 return 0.0

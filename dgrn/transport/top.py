@@ -18,6 +18,12 @@ class Entries(NamedTuple):
     log_scores: Array  # (entries,) float32, up to a constant
 
 
+class Best(NamedTuple):
+    rows: np.ndarray
+    columns: np.ndarray
+    log_mass: np.ndarray  # float32
+
+
 def _best(xp: Array, parts: list[Entries], top: int) -> tuple[Entries, float]:
     """The ``top`` best and any that tie with the last, and the score that a further entry must reach."""
     places, scores = (xp.concatenate(arrays) for arrays in zip(*parts, strict=True))
@@ -68,28 +74,33 @@ def top_in_tiles(
     return Entries(*map(device.get, _best(xp, parts, top)[0]))
 
 
-def final_tiles(state: State) -> tuple[Gibbs, np.ndarray, np.ndarray]:
-    """Tiles, log row factors and column factors whose product ranks all entries as the plan does.
+def final_tiles(state: State) -> tuple[Gibbs, np.ndarray, np.ndarray, float]:
+    """Tiles, log row factors and column factors whose product ranks all entries as the plan does, and the log of the
+    constant by which that product falls short of the plan.
 
     Under weak regularisation the plan spans more than float32 holds, so a power of it is ranked instead.
     """
     gibbs = state.gibbs._replace(visit=state.gibbs.visit + 1)
     log_u, log_v = state.log_u - state.log_u.max(), state.log_v - state.log_v.max()
+    power = 1.0
     if gibbs.sharpness + np.ptp(gibbs.base) + np.ptp(log_v - gibbs.base) > -kernels.LOG_FLOOR:
         power = min(1, -kernels.LOG_FLOOR / (gibbs.sharpness + np.ptp(log_v)))
         log_u, log_v = power * log_u, power * log_v
         gibbs = gibbs._replace(sharpness=power * gibbs.sharpness, base=log_v, version=gibbs.version + 1)
     drift = log_v - gibbs.base
-    return gibbs, log_u.astype(np.float32), np.exp(drift - drift.max()).astype(np.float32)
+    short = power * (state.log_u.max() + state.log_v.max()) + drift.max()
+    return gibbs, log_u.astype(np.float32), np.exp(drift - drift.max()).astype(np.float32), short
 
 
-def top_entries(tiles: Tiles, state: State, spread: Spread, top: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """Rows and columns of the plan's ``top`` largest entries (None for all), in no order, without self-loops."""
+def top_entries(tiles: Tiles, state: State, spread: Spread, top: int | None) -> Best:
+    """The plan's ``top`` largest entries (None for all), in no order, without self-loops."""
     regulators, genes = tiles.problem.shape
     top = min(top or regulators * genes, regulators * (genes - 1))
-    gibbs, log_u, weights = final_tiles(state)
+    gibbs, log_u, weights, short = final_tiles(state)
     (places, scores), least = _best(np, spread("top-edges", top_in_tiles, gibbs, log_u, weights, top), top)
     tied = np.flatnonzero(scores == least)
     surplus = tied[np.lexsort(places[tied].T[::-1])][len(tied) - (len(scores) - top) :]
-    places = np.delete(places, surplus, axis=0)
-    return places[:, 0], places[:, 1]
+    if len(surplus):
+        places, scores = np.delete(places, surplus, axis=0), np.delete(scores, surplus)
+    power = gibbs.sharpness / state.gibbs.sharpness
+    return Best(places[:, 0], places[:, 1], (scores + np.float32(short)) / np.float32(power))

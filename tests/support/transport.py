@@ -43,7 +43,7 @@ def check_against_pot(tiles, spread):
 
     expected[np.arange(len(expected)), problem.regulators] = 0
     for top in (1, 50, None):
-        rows, columns = top_entries(tiles, state, spread, top)
+        rows, columns, _ = top_entries(tiles, state, spread, top)
         best = np.sort(expected[expected > 0])[::-1][:top]
         assert len(set(zip(rows, columns, strict=True))) == len(best)
         np.testing.assert_allclose(np.sort(expected[rows, columns])[::-1], best, rtol=3e-5)

@@ -82,7 +82,7 @@ def test_other_regularisation_is_solved_too(device, reg, relax):
     visible = expected > -600
     np.testing.assert_allclose(np.log(whole(plan)[0][visible]), expected[visible], atol=5e-4)
     np.fill_diagonal(expected, -np.inf)
-    rows, columns = top_entries(tiles, state, sinkhorn.in_process(tiles), 2000)
+    rows, columns, _ = top_entries(tiles, state, sinkhorn.in_process(tiles), 2000)
     np.testing.assert_allclose(np.sort(expected[rows, columns]), np.sort(expected.ravel())[-2000:], atol=2e-3)
 
 
@@ -93,7 +93,7 @@ def test_tied_scores_give_the_same_edges_for_any_tiling():
     for rows, threads in [(128, 1), (32, 3)]:
         tiles = Tiles(problem, rows=rows)
         with closing(ThreadPool(threads)) as pool:
-            chosen.append(sorted(zip(*top_entries(tiles, state, spread_over(pool, tiles), 37), strict=True)))
+            chosen.append(sorted(zip(*top_entries(tiles, state, spread_over(pool, tiles), 37)[:2], strict=True)))
     assert chosen[0] == chosen[1]
     assert len(chosen[0]) == 37
 

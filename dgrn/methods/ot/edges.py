@@ -19,7 +19,7 @@ Edges = dict[str, np.ndarray]  # row and column in the plan, score, sign, and wh
 
 def mass_edges(tiles: Tiles, state: State, spread: Spread, plan: Plan, top: int | None) -> Edges:
     """The plan's entries are the scores."""
-    rows, columns = top_entries(tiles, state, spread, top)
+    rows, columns, _ = top_entries(tiles, state, spread, top)
     mass, r = plan.entries(rows, columns)
     return _ranked({"row": rows, "column": columns, "score": mass, "sign": np.sign(r).astype(int)})
 

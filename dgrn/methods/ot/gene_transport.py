@@ -50,7 +50,7 @@ def _show_leading(job: Job, genes: np.ndarray, tiles: Tiles, state: State) -> No
     if final_tiles(state)[0].version != state.gibbs.version:
         return  # ranking would rebuild the tiles that the iteration is using
     problem, cpu = tiles.problem, get_device("cpu")
-    rows, columns = top_entries(tiles, state, job.spread(tiles, tiles.count), LEADING)
+    rows, columns, _ = top_entries(tiles, state, job.spread(tiles, tiles.count), LEADING)
     before, after = rank_genes(problem.before[rows], cpu), rank_genes(problem.after[columns], cpu)
     plan = Plan(*before, *after, state.log_u[rows], state.log_v[columns], state.gibbs.sharpness)
     score, r = plan.entries(np.arange(len(rows)), np.arange(len(rows)))

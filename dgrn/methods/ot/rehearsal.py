@@ -52,7 +52,7 @@ def transport_seconds(
     passes, scale = len(state.changes), regulators * genes / (len(rows) * len(columns))
 
     tiles, times = Tiles(problem), list[float]()
-    ranking = timed(lambda: tiles.ranks)[0] * (regulators + genes) / (len(rows) + len(columns))
+    ranking = timed(lambda: tiles.operands)[0] * (regulators + genes) / (len(rows) + len(columns))
 
     def spread(*arguments: Any) -> list[Any]:
         spent, results = timed(lambda: sinkhorn.in_process(tiles)(*arguments))

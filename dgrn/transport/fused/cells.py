@@ -1,0 +1,141 @@
+"""Very many samples, read a block at a time and never made dense, reduced to as many columns as there are regulators.
+
+Only products with a regulator are ever needed, and those are unchanged when each gene is projected on the space that
+the regulators' own values span. A basis of that space takes the place of the samples. Random sums of all genes widen
+it, so that it also holds the broad factors.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dgrn.device import Device, get_device
+from dgrn.device.lanes import padded
+from dgrn.transport.fused.design import Blocks, Design, Residuals, cap, freedom_of, ratio
+from dgrn.transport.sparse import STRIP, add_product
+
+LEAST_SUMS, LEAST_ANCHORS = 128, 512  # random sums of genes, and those with the regulators
+CELLS_AT_ONCE = 2048  # a strip of so many stays in a core's cache
+
+
+def anchor_count(regulators: int) -> int:
+    """The columns that each condition is reduced to."""
+    return padded(max(regulators + LEAST_SUMS, LEAST_ANCHORS), STRIP)
+
+
+def worth_reducing(regulators: int, samples: int, conditions: int) -> bool:
+    """Whether the reduced columns are few enough to pay for making them."""
+    return samples > 2 * conditions * anchor_count(regulators)
+
+
+class Cells(NamedTuple):
+    """The samples as they are read, with what it takes to centre them and cut off their extremes."""
+
+    blocks: Blocks
+    design: Design
+    mean: np.ndarray  # (genes, conditions)
+    spread: np.ndarray  # (genes, conditions) standard deviations
+
+    def pieces(self) -> Iterator[tuple[int, np.ndarray, Any]]:
+        """(condition, sample numbers, genes x those samples): capped, as CSR or else as a centred array."""
+        sizes = [side.stop - side.start for side in self.design.sides]
+        for samples, block in self.blocks():
+            side = int(samples[0] >= self.design.boundary)
+            mean, reach = self.mean[:, side], cap(sizes[side]) * self.spread[:, side]
+            for start in range(0, len(samples), CELLS_AT_ONCE):
+                piece = block[:, start : start + CELLS_AT_ONCE]
+                if isinstance(piece, np.ndarray):
+                    piece = np.clip(piece - mean[:, None], -reach[:, None], reach[:, None]).astype(np.float32)
+                else:
+                    piece = piece.tocsr()
+                    counts = np.diff(piece.indptr)
+                    # The zeros stay zeros, even where they are the extreme.
+                    low, high = np.minimum(mean - reach, 0), np.maximum(mean + reach, 0)
+                    bounds = (np.repeat(bound.astype(np.float32), counts) for bound in (low, high))
+                    piece.data = np.clip(piece.data, *bounds, dtype=np.float32)
+                yield side, samples[start : start + CELLS_AT_ONCE], piece
+
+
+def _moments(block: Any) -> np.ndarray:
+    """(2, genes) sums and sums of squares."""
+    if isinstance(block, np.ndarray):
+        return np.array([block.sum(axis=1, dtype=float), np.einsum("gs,gs->g", block, block, dtype=float)])
+    data, ones = block.data.astype(float), np.ones(block.shape[1])
+    return np.array([type(block)((x, block.indices, block.indptr), block.shape) @ ones for x in (data, data * data)])
+
+
+def survey(blocks: Blocks, design: Design, genes: int) -> Cells:
+    """One pass, for each gene's mean and spread in each condition."""
+    sums = np.zeros((2, genes, len(design.sides)))
+    for samples, block in blocks():
+        sums[:, :, int(samples[0] >= design.boundary)] += _moments(block)
+    mean, square = sums / [side.stop - side.start for side in design.sides]
+    variance = square - mean**2
+    return Cells(blocks, design, mean, np.sqrt(np.where(variance > 1e-12 * square, variance, 0)))
+
+
+def _anchors(cells: Cells, regulators: np.ndarray) -> Any:
+    """(anchors, genes) CSR: the regulators, then each gene with a random sign in one of the sums."""
+    from scipy import sparse
+
+    genes, count, rng = len(cells.mean), anchor_count(len(regulators)), np.random.default_rng(0)
+    scale = ratio(1.0, cells.spread.max(axis=1))
+    rows = np.append(np.arange(len(regulators)), len(regulators) + rng.permutation(genes) % (count - len(regulators)))
+    weights = np.append(scale[regulators], scale * rng.choice([-1, 1], genes)).astype(np.float32)
+    return sparse.csr_array((weights, (rows, np.append(regulators, np.arange(genes)))), (count, genes))
+
+
+def _add(device: Device, piece: Any, right: np.ndarray, out: Any) -> None:
+    if isinstance(piece, np.ndarray):
+        out += device.put(piece) @ device.put(right)
+    else:
+        add_product(device, piece, device.put(right), out)
+
+
+def reduce(cells: Cells, regulators: np.ndarray, device_name: str) -> tuple[Residuals, np.ndarray]:
+    """One more pass. Also returns each gene's coordinates, (genes, k), on the columns that the design takes out."""
+    device, design, (genes, conditions) = get_device(device_name), cells.design, cells.mean.shape
+    removed, contrast = design.basis()
+    anchors, directions = _anchors(cells, regulators), np.column_stack([removed, contrast])
+    products = [device.xp.zeros((genes, anchors.shape[0]), np.float32) for _ in range(conditions)]
+    fits, sums = np.zeros((conditions, genes, directions.shape[1])), np.zeros((conditions, genes))
+    shifts = np.zeros((conditions, genes))  # what the pieces still hold of the means
+    for side, samples, piece in cells.pieces():
+        shifts[side] = 0 if isinstance(piece, np.ndarray) else cells.mean[:, side]
+        own = anchors @ piece
+        own = (own if isinstance(own, np.ndarray) else own.toarray()).T - (anchors @ shifts[side]).astype(np.float32)
+        _add(device, piece, own, products[side])
+        fits[side] += piece @ directions[samples]
+        sums[side] += _moments(piece)[1]
+
+    # The products of (values - fit removed') within each condition, expanded into the sums above.
+    fit = fits.sum(axis=0)
+    columns, rest, kept, change = [], np.empty((genes, conditions)), np.empty((genes, conditions)), fit[:, -1].copy()
+    fit = fit[:, :-1]
+    for k, part in enumerate(design.sides):
+        count, own_fit, rows = part.stop - part.start, fits[k][:, :-1], removed[part]
+        total = own_fit @ (removed.T @ np.ones(len(removed)))  # a constant lies among the columns taken out
+        excess = fit @ (rows.T @ rows) - own_fit
+        left = np.column_stack([total, excess, -fit]).astype(np.float32)
+        right = anchors @ np.column_stack([shifts[k], fit, own_fit])
+        gram = device.get(products[k])
+        products[k] = None
+        gram += left @ right.T.astype(np.float32)
+        whole = np.maximum(sums[k] + np.vecdot(excess - own_fit, fit), 0) * (cells.spread[:, k] > 0)
+        columns.append(_coordinates(gram, anchors))
+        rest[:, k] = np.maximum(whole - np.vecdot(columns[k], columns[k]), 0)
+        kept[:, k] = np.sqrt(ratio(np.maximum(sums[k] - total**2 / count, 0), count * cells.spread[:, k] ** 2))
+        change += (cells.mean[:, k] - shifts[k]) * contrast[part].sum()
+    values, mean = np.hstack(columns), cells.mean.mean(axis=1)
+    freedom, subject = freedom_of(design, removed), np.arange(values.shape[1])
+    return Residuals(values, columns[0].shape[1], rest, np.minimum(kept, 1), change, mean, freedom, subject), fit
+
+
+def _coordinates(gram: np.ndarray, anchors: Any) -> np.ndarray:
+    """From the genes' products with the anchors to their coordinates on an orthonormal basis of the anchors' span."""
+    own = (anchors @ gram).astype(float)
+    scale = ratio(1.0, np.sqrt(np.maximum(np.diag(own), 0)))
+    variance, vectors = np.linalg.eigh((own + own.T) / 2 * scale * scale[:, None])
+    used = variance > 1e-5 * variance[-1]  # float32 sums resolve no finer
+    return gram @ (scale[:, None] * vectors[:, used] / np.sqrt(variance[used])).astype(np.float32)
