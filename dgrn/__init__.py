@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dgrn.io import read_matrix
     from dgrn.methods.ode.algorithm import ode_search
     from dgrn.methods.ot.algorithm import double_ot
+    from dgrn.methods.ot.labelled_cost import open_cost
     from dgrn.methods.pipeline.algorithm import run_pipeline
     from dgrn.methods.runs import open_run
     from dgrn.network import Network
@@ -34,6 +35,7 @@ _HOMES = {
     "evaluate": "outputs.functions",
     "export": "outputs.functions",
     "ode_search": "methods.ode.algorithm",
+    "open_cost": "methods.ot.labelled_cost",
     "open_run": "methods.runs",
     "plot_convergence": "report.plots",
     "plot_edge": "report.plots",
@@ -61,6 +63,7 @@ __all__ = [
     "evaluate",
     "export",
     "ode_search",
+    "open_cost",
     "open_run",
     "plot_convergence",
     "plot_edge",

@@ -14,6 +14,7 @@ from dgrn._version import __version__
 from dgrn.cli import inference, outputs, predict, synthetic
 from dgrn.cli.console import logging_to_stderr
 from dgrn.errors import DgrnError, InputError
+from dgrn.runtime import address_space
 from dgrn.runtime.stopping import stopping_cleanly
 
 
@@ -47,6 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Exit status 2 is a refusal, and 1 a run that could not finish. Without ``argv``, the process is dgrn's own."""
     keywords = vars(build_parser().parse_args(argv))
     if argv is None:
+        address_space.economise()
         # The libraries' objects live to the end, and the collector would walk them again and again: as they load,
         # and on the way out.
         gc.set_threshold(200_000, 20, 20)
