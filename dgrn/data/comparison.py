@@ -239,7 +239,7 @@ def _distinct_names(studies: list[Study], sides: list[Side]) -> np.ndarray:
     for names in ([studies[side.study].samples[side.columns] for side in sides], [side.keys for side in sides]):
         if not any(pd.Index(own).has_duplicates for own in names):
             break
-    if pd.Index(joined := np.concatenate(names)).is_unique:
+    if pd.Index(["regulator", *(joined := np.concatenate(names))]).is_unique:  # as they head activity.tsv
         return joined
     return as_names([f"{side.level}:{name}" for side, own in zip(sides, names, strict=True) for name in own])
 

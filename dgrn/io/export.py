@@ -1,4 +1,4 @@
-"""A network in the formats of pySCENIC, BEELINE and Cytoscape."""
+"""A network in the formats of pySCENIC, decoupler, BEELINE and Cytoscape."""
 
 import logging
 import re
@@ -34,6 +34,8 @@ def export(network: Network, path: Path, format: str, top: int | None, regulator
     if format == "pyscenic":
         return _pyscenic(network, edges, rows, top or PER_REGULATOR, path)
     edges = edges.iloc[:top]
+    if format == "decoupler":
+        return _decoupler(edges, path)
     if format == "beeline":
         write_table(_weights(edges, "Gene1", "Gene2", "EdgeWeight"), path)
     elif format == "graphml":
@@ -62,11 +64,26 @@ def _pyscenic(network: Network, edges: pd.DataFrame, rows: np.ndarray, top: int,
             f"pySCENIC drops modules under {LEAST_MODULE} genes, and {few_targets:,} of the "
             f"{plural(len(rows), 'regulator')} have fewer targets.{remedy}"
         )
-    suffix = Path(path.stem).suffix if path.suffix in COMPRESSED else path.suffix
-    if suffix.lower() not in (".csv", ".tsv"):
+    if _suffix(path) not in (".csv", ".tsv"):
         log.warning(f"pySCENIC takes the delimiter from the suffix: give {path.name} the suffix .tsv.")
-    write_table(_weights(edges, "TF", "target", "importance"), path, "," if suffix.lower() == ".csv" else "\t")
+    write_table(_weights(edges, "TF", "target", "importance"), path, _delimiter(path))
     return len(edges)
+
+
+def _decoupler(edges: pd.DataFrame, path: Path) -> int:
+    """Scores span orders of magnitude, which would let one target speak for a regulon: the weights follow ranks."""
+    edges = edges[edges["score"] > 0]
+    weight = edges["score"].rank(method="max") / len(edges) * np.where(edges["sign"] < 0, -1, 1)
+    write_table(_weights(edges.assign(score=weight), "source", "target", "weight"), path, _delimiter(path))
+    return len(edges)
+
+
+def _suffix(path: Path) -> str:
+    return (Path(path.stem).suffix if path.suffix in COMPRESSED else path.suffix).lower()
+
+
+def _delimiter(path: Path) -> str:
+    return "," if _suffix(path) == ".csv" else "\t"
 
 
 def _best_of_each(network: Network, rows: np.ndarray, top: int) -> pd.DataFrame:
@@ -75,7 +92,10 @@ def _best_of_each(network: Network, rows: np.ndarray, top: int) -> pd.DataFrame:
     columns, scores = np.empty((len(rows), top), np.int64), np.empty((len(rows), top))
     for part, block in network.score_blocks(rows, np.arange(len(network.genes))):
         block[np.arange(len(block)), itself[part]] = -np.inf
-        columns[part] = np.sort(np.argpartition(block, -top, axis=1)[:, -top:], axis=1)
+        bar = np.partition(block, -top, axis=1)[:, [-top]]
+        above, tied = block > bar, block == bar
+        tied &= tied.cumsum(axis=1) <= top - above.sum(axis=1, keepdims=True)  # ties go by name, on any processor
+        columns[part] = np.nonzero(above | tied)[1].reshape(-1, top)
         scores[part] = np.take_along_axis(block, columns[part], axis=1)
     order, names = np.argsort(-scores, axis=None, kind="stable"), network.genes.astype(object)
     ends = {"regulator": names[itself[order // top]], "target": names[columns.ravel()[order]]}

@@ -76,7 +76,7 @@ def analyse(blocks: Blocks, samples: Samples, regulons: Any, own: np.ndarray, *,
                 errors.add(at, residuals)
             activity[:, at] = residuals[shown] + np.outer(shift[shown], side[at])
     # A driver must pass both tests: its change is no accident of the samples, and it stands out among regulators.
-    q = np.full(len(own), np.nan) if errors is None else np.maximum(*map(q_values, (errors.p_values(shift), ranking.p)))
+    q = np.full(len(own), np.nan) if errors is None else q_values(np.maximum(errors.p_values(shift), ranking.p))
     return Analysis(ranking, q, regulons, change, statistic, order, shown, activity)
 
 

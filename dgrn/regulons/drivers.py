@@ -11,6 +11,8 @@ TAIL = 10  # degrees of freedom of a bystander's z-score, which shares targets w
 UNSEEN = 0.5  # the share of drivers whose mRNA does not show it, as after phosphorylation
 OWN_SHAPE = 0.2  # the others' mRNA ranks among the genes as Beta(0.2, 1): two thirds are in the best tenth
 
+CONVINCING = 2.0  # a z-score of inferred targets; past it, more of the same says little about their regulator
+
 
 class Ranking(NamedTuple):
     """(regulators,) arrays, in the order given."""
@@ -50,17 +52,21 @@ def rank_known(regulons: Any, own: np.ndarray, statistic: np.ndarray) -> Ranking
 
 
 def rank_inferred(regulons: Any, own: np.ndarray, statistic: np.ndarray, trust: float) -> Ranking:
-    """With targets that were inferred from its mRNA, that is the witness, and they count as far as `trust` (0 to 1)."""
+    """With targets that were inferred from its mRNA, that is the witness, and the targets only vouch for it.
+
+    They can double its evidence or cancel it, as far as correlations deserve `trust` (0 to 1).
+    """
     from scipy.special import ndtr
 
-    change, some = standardised(statistic), np.diff(regulons.indptr) > 0
-    z = enrichment(regulons, statistic)
-    scale = inflation(z[some])
+    change, z = standardised(statistic), enrichment(regulons, statistic)
+    scale = inflation(z[np.diff(regulons.indptr) > 0])
     readout = _with_own(regulons.multiply(trust / scale / lengths(regulons)[:, None]).tocsr(), own, np.ones(len(own)))
-    both = readout @ change
-    bulk = np.hypot(np.median(np.abs(change - np.median(change))) / QUARTILE, trust * some)
-    p = 2 * ndtr(-np.abs(both) / np.maximum(bulk, 1e-12))
-    return Ranking(_surprise(np.abs(both)), np.where(both < 0, -1, 1), p, z / scale, readout)
+    direction = np.where(readout @ change < 0, -1, 1)
+    shown = np.maximum(direction * change[own], 0) * (own >= 0)
+    vouched = shown * (1 + trust * np.tanh(direction * z / scale / CONVINCING))
+    bulk = max(float(np.median(np.abs(change - np.median(change)))) / QUARTILE, 1e-12)
+    p = 2 * ndtr(-np.minimum(shown, vouched) / bulk)
+    return Ranking(np.maximum(_surprise(vouched) - np.log(2), 0), direction, p, z / scale, readout)
 
 
 def leading_targets(regulons: Any, direction: np.ndarray, statistic: np.ndarray, most: int) -> list[np.ndarray]:

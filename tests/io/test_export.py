@@ -5,6 +5,7 @@ import networkx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import dgrn
 from dgrn import InputError
@@ -117,3 +118,11 @@ def test_a_network_in_a_notebook_and_in_networkx(awkward):
     assert set(graph.edges) == set(pairs(awkward.edges[:20]))
     hubs = awkward.hubs(20).set_index("gene")
     assert hubs["targets"].to_dict() == dict(graph.out_degree) and hubs["regulators"].to_dict() == dict(graph.in_degree)
+
+
+def test_decoupler_gets_signed_weights_in_the_order_of_the_scores(run, tmp_path):
+    assert main(["export", str(run), "--format", "decoupler", "--top", "60", "-o", str(tmp_path / "net.csv")]) == 0
+    net, edges = pd.read_csv(tmp_path / "net.csv"), dgrn.open_run(run).edges[:60]
+    assert list(net.columns) == ["source", "target", "weight"]
+    assert list(zip(net["source"], net["target"], strict=True)) == pairs(edges)
+    np.testing.assert_allclose(net["weight"], edges["sign"] * stats.rankdata(edges["score"], "max") / 60)

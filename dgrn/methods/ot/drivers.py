@@ -16,6 +16,7 @@ from dgrn.runtime.job import Job
 INFERRED_EDGES = 100_000  # without a prior, the regulons come from so many of the best edges
 INFERRED_TARGETS = 50  # and have at most so many targets, as SCENIC's modules do
 NAMED_TARGETS = 10
+DECIMALS = 4  # of an activity, whose noise is about 1
 MOST_ACTIVITIES = 200_000_000  # regulators x samples: 800 MB in memory, and more as text
 
 
@@ -33,8 +34,9 @@ def find_drivers(job: Job, data: Conditions, known: Known | None, edges: pd.Data
         found = analyse(data.values.blocks, samples, regulons, own, known=known is not None, most=most)
     if len(found.shown) < len(names):
         job.note(f"With so many samples, activity.tsv has only the best {most:,} of the {len(names):,} regulators.")
+    np.round(found.activity, DECIMALS, out=found.activity)
     activity = pd.DataFrame(found.activity, columns=pd.Index(data.samples), copy=False)
-    activity.insert(0, "regulator", names[found.shown], allow_duplicates=True)
+    activity.insert(0, "regulator", names[found.shown])
     if not data.compared:
         return {"activity": activity}
     if np.isnan(found.q).all():
