@@ -77,7 +77,7 @@ class Children:
                 child.terminate()  # srun passes this on as SIGKILL
             elif child.poll() is None:
                 with suppress(ProcessLookupError):
-                    os.killpg(child.pid, signal.SIGKILL)
+                    os.killpg(child.pid, signal.SIGTERM)
         for child in self._children.values():
             with suppress(subprocess.TimeoutExpired):
                 child.wait(END_SECONDS)
