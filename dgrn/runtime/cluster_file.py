@@ -8,7 +8,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from dgrn.device.choice import build_problem, install_advice
 from dgrn.errors import DeviceError, InputError
 from dgrn.runtime import resources
 from dgrn.runtime.allocation import Node, allocated_nodes
@@ -95,6 +94,8 @@ class ClusterFile:
 
     def _on_nodes(self, device: str, workers: int | None) -> "ClusterFile":
         """Every GPU gets a worker, however they lie. CPU workers all get the cores and memory of the smallest node."""
+        from dgrn.device.choice import build_problem, install_advice  # its package loads NumPy
+
         has_gpus, why_cpu = any(node.gpus for node in self.nodes), None
         if has_gpus and device == "auto":  # the first node's cards stand for all, if the command runs there
             why_cpu = build_problem() if find_spec("dask_cuda") else f"dask-cuda is not installed; {install_advice()}"

@@ -64,9 +64,7 @@ class _Lease:
     def _outwait(self, found: str) -> None:
         """Return once the lease that read ``found`` is known to be over. Refuse if it is renewed."""
         _, processes, pid, *_ = [*found.split(), "", "", ""]
-        if processes == _processes() and pid.isdecimal():
-            if psutil.pid_exists(int(pid)) and psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE:
-                raise _in_use(self.folder, f" (process {pid})")
+        if processes == _processes() and pid.isdecimal() and not psutil.pid_exists(int(pid)):
             return
         waiting = Waiting()
         while waiting.seconds < EXPIRY * BEAT and (now := self._read()) is not None:

@@ -90,10 +90,13 @@ class Roster:
         """Run on the client's loop."""
         return asyncio.run_coroutine_threadsafe(work, self.client.loop.asyncio_loop)
 
+    def _is_lively(self, worker: _Worker) -> bool:
+        return worker.silence <= self._longest_silence / 3
+
     @property
     def silent(self) -> list[str]:
         """The workers that will soon be given up, unless they are heard from."""
-        return [address for address, each in self._usable.items() if each.silence > self._longest_silence / 3]
+        return [address for address, each in self._usable.items() if not self._is_lively(each)]
 
     def doubt(self, address: str) -> None:
         """Something was lost on the way to or from this worker, which gets no task until it has answered again."""
@@ -135,6 +138,8 @@ class Roster:
         self._workers = {address: self._workers.get(address) or _Worker(found[address]) for address in sorted(found)}
         for address, worker in self._workers.items():
             heard = found[address]["last_seen"] != worker.listed["last_seen"]
+            if heard:  # one that comes back was only busy, and must not lose its task to the same silence again
+                self._longest_silence = max(self._longest_silence, 2 * worker.silence)
             worker.listed, worker.silence = found[address], 0.0 if heard else worker.silence + passed
             if worker.question and worker.question.done():
                 worker.answer, worker.question, worker.answered = worker.question.result(), None, self._looked
@@ -173,7 +178,7 @@ class Roster:
         heard = [each for each in self._workers.values() if each.silence <= self._longest_silence]
         jobs = self._tend([str(each.listed["name"]) for each in heard])
         unfit = next((f" Worker {address} {fault}." for address, fault in faults.items() if fault), "")
-        if heard and all(each.failures > 1 and not each.silence for each in heard):
+        if heard and all(each.failures > 1 and self._is_lively(each) for each in heard):
             raise RunError(
                 f"{unfit.strip()} Results come back that way. Have the workers listen on a network and on ports that "
                 "are open to the scheduler (--interface, --worker-port). The same command resumes the run."

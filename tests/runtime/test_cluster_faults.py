@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import ctypes
 import logging
 import os
 import pickle
@@ -137,6 +138,18 @@ def test_a_search_outlives_the_loss_of_all_workers_and_their_data(client, record
     assert_same_edges(found, dgrn.ode_search(series, device="cpu", **SEARCH))
     assert any(line.startswith("Lost ") for line in lines)
     assert recorder.workers["search"] - first
+
+
+def hog(shared, seconds):
+    """Holds the GIL, and with it the worker's heartbeats."""
+    ctypes.PyDLL(None).sleep(seconds)
+    return seconds
+
+
+def test_a_task_that_silences_its_worker_for_long_still_ends(client):
+    with when_logged({"Lost 1 of": list}), open_pool(RunOptions(client=client, device="cpu"), None) as (pool, _):
+        pool.roster._longest_silence = 1.0
+        assert list(pool.map("search", hog, None, [3])) == [(0, 3)]
 
 
 def crash(shared, item):

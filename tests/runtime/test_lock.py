@@ -43,18 +43,12 @@ def test_a_run_stops_resumes_and_leaves_no_lease(tmp_path):
     assert [path.name for path in (tmp_path / "run").glob(".*")] == [".lock"]
 
 
-def test_a_second_run_on_this_host_is_refused(tmp_path):
-    with taken(tmp_path), pytest.raises(dgrn.InputError, match=r"Another run \(process \d+\)"):
+def test_a_second_run_is_refused_while_the_first_lives(tmp_path, monkeypatch):
+    monkeypatch.setattr(lock, "EXPIRY", 3000)
+    with taken(tmp_path), pytest.raises(dgrn.InputError, match=r"Another run \(on "):
         taken(tmp_path)
     with taken(tmp_path):
         assert (tmp_path / ".lease").exists()
-
-
-def test_a_second_run_on_another_host_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(lock, "EXPIRY", 3000)
-    with taken(tmp_path), pytest.raises(dgrn.InputError, match=r"Another run \(on "):
-        monkeypatch.setattr(lock, "_processes", lambda: "another-boot")
-        taken(tmp_path)
 
 
 def test_the_lease_of_a_run_that_was_killed_here_is_taken_at_once(tmp_path, monkeypatch):
@@ -68,6 +62,7 @@ def test_the_lease_of_a_run_that_was_killed_here_is_taken_at_once(tmp_path, monk
 
 @pytest.mark.parametrize("left", [ELSEWHERE, ""])
 def test_of_several_runs_that_find_a_lease_over_one_gets_it(tmp_path, monkeypatch, left):
+    monkeypatch.setattr(lock, "EXPIRY", 100)
     (tmp_path / ".lease").write_text(left)
     with when_logged({"Waiting for a sign that the last run": list}), ThreadPoolExecutor(4) as threads:
         attempts = [threads.submit(taken, tmp_path) for _ in range(4)]

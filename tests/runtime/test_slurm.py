@@ -57,8 +57,10 @@ def local(tmp_path_factory):
     return {"folder": folder, "series": series, "commands": commands, "ot": ot, "ode": ode}
 
 
-def cluster_file(folder, *lines, jobs=1):
-    text = f'system = "slurm"\njobs = {jobs}\ncores = 1\nmemory = "1GB"\nwalltime = "00:05:00"\n' + "\n".join(lines)
+def cluster_file(folder, *lines, jobs=1, memory="1GB"):
+    text = f'system = "slurm"\njobs = {jobs}\ncores = 1\nmemory = "{memory}"\nwalltime = "00:05:00"\n' + "\n".join(
+        lines
+    )
     (folder / "cluster.toml").write_text(text)
     return folder / "cluster.toml"
 
@@ -188,6 +190,14 @@ def test_a_run_on_one_node_takes_the_allocations_cores_and_memory(local, tmp_pat
     log = (tmp_path / "log").read_text()
     assert "1 process with 1 thread\n" in log
     assert 850 < float(log.partition("per worker, of ")[2].partition(" MB")[0]) <= 944
+
+
+def test_the_plan_follows_a_ulimit_that_only_the_jobs_have(tmp_path):
+    samples, keywords = dgrn.simulate_samples(14_000, 12)[:2], {"paired": True, "top": 2000, "store_cost": False}
+    spec = cluster_file(tmp_path, 'job_script_prologue = ["ulimit -v 1300000"]', memory="4GB")
+    found = dgrn.double_ot(*samples, out=tmp_path / "run", cluster=spec, **keywords)
+    assert 0 < found.info["plan"]["tiles_kept"] < found.info["plan"]["tiles"]
+    assert_same_edges(found, dgrn.double_ot(*samples, device="cpu", **keywords))
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
