@@ -8,6 +8,7 @@ from dgrn.errors import DeviceError, DgrnError, InputError, RunError
 
 if TYPE_CHECKING:
     from dgrn.io import read_matrix
+    from dgrn.io.inspection import inspect
     from dgrn.methods.ode.algorithm import ode_search
     from dgrn.methods.ot.algorithm import double_ot
     from dgrn.methods.ot.labelled_cost import open_cost
@@ -34,6 +35,7 @@ _HOMES = {
     "double_ot": "methods.ot.algorithm",
     "evaluate": "outputs.functions",
     "export": "outputs.functions",
+    "inspect": "io.inspection",
     "ode_search": "methods.ode.algorithm",
     "open_cost": "methods.ot.labelled_cost",
     "open_run": "methods.runs",
@@ -62,6 +64,7 @@ __all__ = [
     "double_ot",
     "evaluate",
     "export",
+    "inspect",
     "ode_search",
     "open_cost",
     "open_run",

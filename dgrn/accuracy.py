@@ -87,6 +87,7 @@ def evaluate(
     searched, so there they are all pairs of the genes in it or in the reference. ``restrict="genes"`` keeps the
     reference's genes, and ``"regulators"`` also only its regulators as regulators; the two lists narrow it further.
     """
+    _check_names(ranking, reference)
     sources, sinks, origin = _candidates(ranking, reference, restrict, regulators, targets)
     itself = sinks.get_indexer(sources)
     count = len(sources) * len(sinks) - int((itself >= 0).sum())
@@ -96,8 +97,6 @@ def evaluate(
     edges = ranking.edges if isinstance(ranking, Network) else ranking
     truth, listed = _keyed(reference, sources, sinks), _keyed(edges, sources, sinks)
     if truth.empty or (len(edges) and not isinstance(ranking, Network) and listed.empty):
-        raise _nothing_shared(ranking, reference)
-    if not isinstance(ranking, Network) and _genes(edges).intersection(_genes(reference)).empty:
         raise _nothing_shared(ranking, reference)
     if len(truth) == count:
         raise InputError(f"All {count:,} candidates are edges of the reference, so no ranking is better than another.")
@@ -195,13 +194,45 @@ def _keyed(edges: pd.DataFrame, sources: pd.Index, sinks: pd.Index) -> pd.DataFr
     return table[~table.index.duplicated(keep="last")].sort_index()
 
 
+def _names(ranking: Network | pd.DataFrame) -> pd.Index:
+    return pd.Index(ranking.genes, dtype=object) if isinstance(ranking, Network) else _genes(ranking)
+
+
+def spelled_as(reference: pd.DataFrame, ranking: Network | pd.DataFrame) -> pd.DataFrame:
+    """The reference with its names in the letter case that the ranking gives them."""
+    ours = _names(ranking)
+    spellings = {name.casefold(): name for name in sorted(ours)}
+    new = {name: name if name in ours else spellings.get(name.casefold(), name) for name in _genes(reference)}
+    spelled = reference.assign(regulator=reference["regulator"].map(new), target=reference["target"].map(new))
+    spelled.attrs["genes"] = tuple(new.values())
+    return spelled
+
+
+def _check_names(ranking: Network | pd.DataFrame, reference: pd.DataFrame) -> None:
+    """Refuse a reference against which the best ranking would score as chance does, because names differ."""
+    regulating = pd.Index(ranking.regulators if isinstance(ranking, Network) else ranking["regulator"].unique())
+    for role, ours in (("regulator", regulating), ("target", _names(ranking))):
+        theirs = pd.Index(reference[role].unique(), dtype=object)
+        found = theirs.isin(ours)
+        folded = {name.casefold() for name in ours}
+        other_case = [name for name in theirs[~found] if name.casefold() in folded]
+        if len(other_case) > found.sum():
+            raise InputError(
+                f"The reference's {role}s ({few(other_case)}) match the network's only in another letter case, as "
+                "proteins (AraC) and genes (araC) do, or the genes of two species. If they are the same, pass "
+                "--ignore-case."
+            )
+        if len(theirs) and len(ours) and not found.any():
+            raise InputError(
+                f"None of the reference's {role}s ({few(theirs)}) is among the network's ({few(ours)}). Use the same "
+                "kind of name in both. --edge-columns chooses other columns of the reference."
+            )
+
+
 def _nothing_shared(ranking: Network | pd.DataFrame, reference: pd.DataFrame) -> InputError:
-    ours = pd.Index(ranking.genes) if isinstance(ranking, Network) else _genes(ranking)
-    theirs = _genes(reference)
-    by_case = ours.intersection(theirs).empty and ours.str.upper().isin(theirs.str.upper()).any()
     return InputError(
-        f"No edge of the reference is among the candidates. The reference names {few(theirs) or 'no genes'}; the "
-        f"network names {few(ours)}." + " They differ in letter case: are they of one species?" * bool(by_case)
+        f"No edge of the reference is among the candidates. The reference names {few(_genes(reference)) or 'none'}; "
+        f"the network names {few(_names(ranking))}."
     )
 
 

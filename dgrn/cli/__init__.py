@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from dgrn._version import __version__
-from dgrn.cli import inference, outputs, predict, synthetic
+from dgrn.cli import inference, inspect, outputs, predict, synthetic
 from dgrn.cli.console import logging_to_stderr
 from dgrn.errors import DgrnError, InputError
 from dgrn.runtime import address_space
@@ -22,7 +22,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dgrn", description="Infer gene regulatory networks at genome scale.")
     parser.add_argument("--version", action="version", version=f"dgrn {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (inference, predict, outputs, synthetic):
+    for module in (inspect, inference, predict, outputs, synthetic):
         module.add_commands(commands)
     return parser
 

@@ -88,11 +88,3 @@ def positions(names: Any, among: Any) -> np.ndarray:
     """Where each name stands among distinct names; -1 where it does not."""
     found = pc.index_in(pa.array(names, pa.large_string()), pa.array(among, pa.large_string()))
     return found.fill_null(-1).to_numpy().astype(np.intp)
-
-
-def __getattr__(name: str) -> Any:  # SHIM
-    from importlib import import_module
-
-    if name not in ("common_genes", "sorted_values", "find_listed"):
-        raise AttributeError(name)
-    return getattr(import_module("dgrn.data.listed" if name == "find_listed" else "dgrn.data.merge"), name)

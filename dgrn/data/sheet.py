@@ -97,19 +97,3 @@ def where(study: Study, clauses: Sequence[str]) -> Study:
         raise InputError(f"No sample of {study.label} meets all of {flag('--where', *clauses)}.")
     note = f"Kept the {kept.sum():,} of {len(kept):,} samples of {study.label} with {', '.join(clauses)}."
     return study.only(kept).noting(note)
-
-
-def annotation(table: Study, role: str, name: str | None) -> np.ndarray | None:  # SHIM
-    from dgrn.data import design
-
-    if role == "sum-by":
-        return labels(table, str(name), "--sum-by")
-    if role == "subject":
-        return design.subjects(table, [name] if isinstance(name, str) else name or ())
-    return design._role(table, role, name)
-
-
-def sum_cells(table: Study, keys: Sequence[np.ndarray]) -> tuple[Study, list[np.ndarray]]:  # SHIM
-    from dgrn.data import sums
-
-    return sums.sum_cells(table, keys)

@@ -31,7 +31,7 @@ def sum_cells(table: Study, keys: Sequence[np.ndarray]) -> tuple[Study, list[np.
     member = sparse.csr_array((np.ones(len(used)), (used, codes)), (len(table.samples), len(groups)))
     coarse, fine = np.zeros((2, len(table.genes), len(groups)))
     counts = True
-    for rows, columns, piece in table.values.pieces() if isinstance(table.values, Stored) else _pieces(table.values):
+    for rows, columns, piece in pieces(table.values):
         piece = piece.astype(np.float64)
         if not whole_numbers(piece):
             # Split into two parts on fixed grids. Their sums are exact, so the order of cells changes no bit.
@@ -61,7 +61,10 @@ def _shared(annotations: pd.DataFrame, groups: np.ndarray) -> pd.DataFrame:
     return annotations.iloc[first, [at for at, own in enumerate(codes) if (own == own[first][groups]).all()]]
 
 
-def _pieces(values: Any) -> Any:
+def pieces(values: Any) -> Any:
+    """Yield (genes, samples, values) for pieces that together cover a matrix, wherever it is."""
+    if isinstance(values, Stored):
+        return values.pieces()
     by_column = getattr(values, "format", "") == "csc"
     values = values if by_column or isinstance(values, np.ndarray) else values.tocsr()
     return Stored(values, False, int(by_column), values.size).pieces()

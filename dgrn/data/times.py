@@ -102,19 +102,3 @@ def in_one_unit(times: Sequence[Time], given: Sequence[str], label: str) -> tupl
     least = min(seconds, default=None)
     scales = [SECONDS[unit] / least if unit and least else 1 for unit in units]
     return np.array([time.number for time in times]) * scales, least
-
-
-def orient_series(table, options):  # type: ignore  # noqa  # SHIM
-    return table
-
-
-def check_renamed_replicates(table):  # type: ignore  # noqa  # SHIM
-    from dgrn.data.schedule import courses
-
-    courses(table)
-
-
-def parse_times(names, label):  # type: ignore  # noqa  # SHIM
-    from dgrn.data.named_times import times_in_names
-
-    return in_one_unit(times_in_names(list(names), label, True).times, [""] * len(names), label)

@@ -9,10 +9,10 @@ import pandas as pd
 
 from dgrn.data.names import few, plural
 from dgrn.errors import InputError
+from dgrn.io.files import COMPRESSED
 from dgrn.io.graphml import write_graphml
 from dgrn.io.output import open_output
 from dgrn.io.tables import write_table
-from dgrn.io.text import COMPRESSED
 from dgrn.network import Network
 
 PER_REGULATOR = 200  # pySCENIC takes a factor's best 50, and others by their rank for the target

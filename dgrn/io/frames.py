@@ -1,19 +1,37 @@
-"""An expression matrix from a DataFrame."""
+"""An expression matrix from a DataFrame, or from a Parquet or Feather file."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from dgrn.data.limits import MAX_CELLS, check_limit
+from dgrn.data.limits import MAX_CELLS, MAX_VALUES, check_limit
 from dgrn.data.names import as_names, as_text
 from dgrn.data.options.reading import Reading
 from dgrn.data.study import Study
 from dgrn.errors import InputError
-from dgrn.io.columns import assign_roles, build_matrix, parse_columns
+from dgrn.io.columns import assign_roles, build_study
+from dgrn.io.files import unreadable
+from dgrn.io.headers import read_header
+from dgrn.io.numbers import all_numbers, parse_columns
 
+ARROW = (".parquet", ".pq", ".feather", ".arrow")
 _FIRST = 60
+
+
+def read_arrow(path: Path, label: str, most: int = MAX_CELLS) -> pd.DataFrame:
+    """A Parquet or Feather file of at most `most` rows, as pandas sees it."""
+    from pyarrow import dataset
+
+    feather = path.suffix.lower() in ARROW[2:]
+    with unreadable(label, f"a {path.suffix} file"):
+        file = dataset.dataset(path, format="feather" if feather else "parquet")
+        rows = file.count_rows()
+        check_limit(rows, most, "rows", label)
+        check_limit(rows * len(file.schema), MAX_VALUES, "values", label)
+        return pd.read_feather(path) if feather else pd.read_parquet(path)
 
 
 def read_frame(frame: pd.DataFrame, label: str, options: Reading) -> Study:
@@ -30,11 +48,13 @@ def read_frame(frame: pd.DataFrame, label: str, options: Reading) -> Study:
 
     numeric = [False] * levels + [dtype.kind in "fiub" for dtype in types]
     first = [
-        None if known else list(as_names(column(at).take(range(min(_FIRST, len(frame))))))
+        None if known and at > 1 else list(as_names(column(at).take(range(min(_FIRST, len(frame))))))
         for at, known in enumerate(numeric)
     ]
     roles = assign_roles(header, first, options, label)
-    genes = as_names(column(roles.names))
+    samples = [name for at, name in zip(roles.values, roles.samples, strict=True) if at >= levels]
+    roles = roles._replace(names=roles.names or 0, samples=samples)  # an index is never values
+    names = np.asarray(column(roles.names or 0))
     used = [at - levels for at in roles.values if at >= levels]
     roles = roles._replace(values=[at + levels for at in used])
     part = frame if len(used) == frame.shape[1] else frame.iloc[:, used]
@@ -46,13 +66,24 @@ def read_frame(frame: pd.DataFrame, label: str, options: Reading) -> Study:
         values = part.to_numpy() if plain else part.to_numpy(np.float64, na_value=np.nan)
     else:
         columns = [
-            pa.array(column(at).to_numpy(np.float64, na_value=np.nan))
-            if numeric[at]
-            else pa.array(as_names(column(at)), pa.string())
+            column(at).to_numpy(np.float64, na_value=np.nan) if numeric[at] else column(at).to_numpy(object)
             for at in roles.values
         ]
-        values = parse_columns(columns, [header[at] for at in roles.values], genes, options.decimal, label, ",")
-    return build_matrix(header, roles, column, values, genes, label)
+        values = parse_columns(columns, samples, names.item, options.decimal, label, ",")
+
+    def described(at: int) -> np.ndarray:
+        return np.asarray(column(at)) if at == roles.names or numeric[at] else as_names(column(at))
+
+    study = build_study(header, roles, described, values, label)
+    if frame.columns.nlevels > 1 and len(study.samples) == len(used):
+        heads = [
+            [as_text(name), *as_names(frame.columns.get_level_values(at))]
+            for at, name in enumerate(frame.columns.names)
+        ]
+        said = read_header(heads, len(heads) - 1, 0, [at + 1 for at in used], label)
+        study = replace(study, annotations=said.annotations).noting(*said.notes)
+    typed_samples = all_numbers(frame.columns.to_numpy()[used])
+    return replace(study, typed_genes=all_numbers(names), typed_samples=typed_samples)
 
 
 def _sparse_values(frame: pd.DataFrame) -> Any:

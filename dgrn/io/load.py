@@ -20,8 +20,9 @@ from dgrn.data.sheet import join_sheet, where
 from dgrn.data.study import Stored, Study
 from dgrn.data.sums import sum_cells, sum_transcripts
 from dgrn.errors import InputError
-from dgrn.io.lists import read_sample_sheet
-from dgrn.io.sources import is_path, read_source
+from dgrn.io.files import is_path
+from dgrn.io.sheets import read_gene_map, read_sample_sheet
+from dgrn.io.sources import is_one_sample, read_source
 
 
 def read_matrix(source: Any, **reading: Any) -> pd.DataFrame:
@@ -54,13 +55,20 @@ def read_studies(
     `defaults` name the sources that are not files. If `timed`, a table may have its times in rows, and sources that
     hold one sample each become one study. With `unnamed_rows`, a table without row names is samples x genes.
     """
-    timed = timed or (hasattr(options, "series") and not unnamed_rows)  # SHIM
+    if timed and len(together := merged(sources, options)) < len(sources):
+        sources, defaults = together, ["the input"]
     studies = read_sources(sources, defaults, options, unnamed_rows)
     if not timed:
         check_orientation(studies)
     elif options.sample_sheet is None:
         studies = [orient_series(study, getattr(options, "time", None)) for study in studies]
     return describe_samples(studies, options)
+
+
+def merged(sources: Sequence[Any], options: Reading) -> list[Any]:
+    """Files that hold one sample each as a single source."""
+    together = len(sources) > 1 and all(is_one_sample(source, options) for source in sources)
+    return [list(sources)] if together else list(sources)
 
 
 def read_sources(
@@ -74,7 +82,7 @@ def read_sources(
     if len(sheets) > 1:
         labels = [f"{label} ({sheet})" for label, (sheet,) in zip(labels, sheets, strict=True)]
     studies = [
-        read_source(source, label, replace(options, worksheet=sheet))
+        read_source(source, label, replace(options, worksheet=sheet), unnamed_rows)
         for source, label, sheet in zip(sources, labels, cycle(sheets))
     ]
     if options.layer is not None and not any(study.layers for study in studies):
@@ -85,14 +93,18 @@ def read_sources(
 def _labels(sources: Sequence[Any], defaults: Sequence[str]) -> list[str]:
     """How messages name each source: by its file name, with its folder if that is needed to tell it apart."""
     names = [Path(source).name if is_path(source) else name for source, name in zip(sources, defaults, strict=True)]
+    names = [
+        str(source) if is_path(source) and "*" in str(source) else name
+        for source, name in zip(sources, names, strict=True)
+    ]
     uses = Counter(names)
     return [name if name and uses[name] == 1 else str(source) for source, name in zip(sources, names, strict=True)]
 
 
 def describe_samples(studies: Sequence[Study], options: Reading) -> list[Study]:
     """Complete each study's table of samples, and keep the samples that are wanted."""
-    sheet = None if options.sample_sheet is None else read_sample_sheet(options.sample_sheet)
-    gene_map = None if options.gene_map is None else read_sample_sheet(options.gene_map)
+    sheet = None if options.sample_sheet is None else read_sample_sheet(options.sample_sheet, options)
+    gene_map = None if options.gene_map is None else read_gene_map(options.gene_map, options)
     ignored, known = set(options.ignore_columns), set[str]()
     described = []
     for study in studies:
@@ -141,7 +153,3 @@ def _filled(study: Study) -> Study:
     values = study.values.copy()
     stored_values(values)[np.isnan(stored_values(values))] = 0
     return replace(study, values=values).noting(f"Read {plural(count, 'empty cell')} of {study.label} as 0.")
-
-
-def annotated(tables: list[Study], options: Reading) -> list[Study]:  # SHIM
-    return tables

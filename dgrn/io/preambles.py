@@ -10,7 +10,7 @@ from dgrn.io.text import Row
 
 
 def is_gct(rows: list[Row]) -> bool:
-    return rows[0].cells[:1] in (["#1.2"], ["#1.3"])
+    return bool(rows) and rows[0].cells[:1] in (["#1.2"], ["#1.3"])
 
 
 def gct_layout(rows: list[Row], label: str) -> tuple[int, int, int, tuple[int, int]]:

@@ -7,36 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dgrn.data.limits import check_shape
+from dgrn.data.limits import MAX_CELLS, MAX_VALUES, check_limit, check_shape
 from dgrn.data.names import as_names, few
 from dgrn.data.options.reading import Reading
 from dgrn.data.study import Stored, Study
 from dgrn.errors import InputError
 from dgrn.io import text
+from dgrn.io.compressed import Compressed, damaged
+from dgrn.io.files import TextFile
 from dgrn.io.single_cell import gene_names
 
 _MATRIX = re.compile(r"(.*?)(matrix)?\.mtx(\.gz)?", re.IGNORECASE)
-
-
-class _Columns:
-    """The CSC matrix in an HDF5 group, read a range of cells at a time and cut down to some rows."""
-
-    def __init__(self, group: Any, rows: np.ndarray) -> None:
-        self.group, self.rows = group, rows
-        self.starts = group["indptr"][:]
-        self.shape = (len(rows), len(self.starts) - 1)
-
-    def __getitem__(self, at: tuple[slice, slice]) -> Any:
-        from scipy import sparse
-
-        first, last, _ = at[1].indices(self.shape[1])
-        starts = self.starts[first : last + 1].astype(np.int64)
-        data, indices = (self.group[name][starts[0] : starts[-1]] for name in ("data", "indices"))
-        piece = sparse.csc_array((data, indices, starts - starts[0]), (int(self.group["shape"][0]), last - first))
-        return piece if piece.shape[0] == len(self.rows) else piece[self.rows]
-
-    def to_memory(self) -> Any:
-        return self[:, :]
+_GZIP_RATIO = 1_032  # the most that gzip can compress
 
 
 def is_tenx_h5(file: Any) -> bool:
@@ -62,12 +44,15 @@ def read_tenx_h5(file: Any, label: str, options: Reading) -> Study:
         places = {"id": "genes", "name": "gene_names"}
     features = pd.DataFrame({name: as_names(group[place][:]) for name, place in places.items() if place in group})
     rows, notes = _gene_rows(features, label)
-    values = Stored(_Columns(group, rows), False, 1, len(group["data"]))
+    barcodes, shape = as_names(group["barcodes"][:]), group["shape"][:]
+    if tuple(shape) != (len(features), len(barcodes)):
+        raise damaged(label, f"its matrix is {shape[0]:,} x {shape[1]:,}, unlike its features and barcodes")
+    values = Stored(Compressed(group, shape, 1, label, rows), False, 1, len(group["data"]))
     layers = tuple(groups) if options.layer else ()
-    return _matrix(values, features.iloc[rows], as_names(group["barcodes"][:]), notes, layers, label, options)
+    return _matrix(values, features.iloc[rows], barcodes, notes, layers, label, options)
 
 
-def find_matrix(folder: Path) -> Path:
+def find_matrix(folder: Path) -> Path | None:
     """The matrix in a folder, or further down as Cell Ranger lays it out."""
     for pattern in ("*", "filtered*/*", "filtered*/*/*", "outs/filtered*/*", "outs/filtered*/*/*", "*/*"):
         # A matrix that was unpacked beside its archive is one matrix.
@@ -77,7 +62,7 @@ def find_matrix(folder: Path) -> Path:
         if found:
             names = (path.relative_to(folder) for path in found.values())
             raise InputError(f"The folder {folder} has several matrices ({few(names)}). Give the path of one.")
-    raise InputError(f"{folder} is a folder, but neither a 10x matrix (matrix.mtx) nor a Zarr store. Give a file.")
+    return None
 
 
 def is_mtx(path: Path) -> bool:
@@ -88,8 +73,13 @@ def read_tenx_mtx(path: Path, label: str, options: Reading) -> Study:
     """Read a Matrix Market file with the features and barcodes beside it, which may share a prefix, as at GEO."""
     from scipy import io
 
-    rows, columns, *_ = io.mminfo(path)
+    rows, columns, entries, *_ = io.mminfo(path)
     check_shape(min(rows, columns), max(rows, columns), label)
+    check_limit(entries, MAX_VALUES, "values", label)
+    # SciPy takes the memory for the stated entries before it reads one.
+    room = path.stat().st_size * (_GZIP_RATIO if path.suffix.lower() == ".gz" else 1) // 2
+    if entries > min(rows * columns, room):
+        raise damaged(label, f"it says that it has {entries:,} entries, which it cannot hold")
     features, barcodes = (_beside(path, kinds) for kinds in (("features", "genes"), ("barcodes",)))
     if len(features) == rows + 1:  # a header, as R adds
         features = features.iloc[1:]
@@ -115,7 +105,8 @@ def _beside(matrix: Path, kinds: tuple[str, ...]) -> pd.DataFrame:
         matrix.with_name(f"{stem}{end}{gz}") for stem in stems for end in (".tsv", ".txt") for gz in (".gz", "")
     ):
         if path.is_file():
-            rows = [row.cells for row in text.split_rows(text.read_lines(path, path.name), "\t") if row.filled]
+            (file := TextFile.of(path)).check_length(MAX_CELLS)
+            rows = [row.cells for row in text.split_rows(file.lines(), "\t") if row.filled]
             return pd.DataFrame([text.padded(cells, len(rows[-1])) for cells in rows])
     raise InputError(f"{matrix.name} has no names of its own, and there is no {prefix}{kinds[0]}.tsv(.gz) beside it.")
 

@@ -1,6 +1,7 @@
 """Evaluating, exporting and reporting a finished run."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -10,9 +11,9 @@ from dgrn.data.names import plural
 from dgrn.errors import InputError
 from dgrn.io import export as formats
 from dgrn.io.edges import read_edges
+from dgrn.io.files import existing, is_path
 from dgrn.io.lists import read_names
 from dgrn.io.output import is_report, writable
-from dgrn.io.sources import existing, is_path
 from dgrn.methods.runs import open_run
 from dgrn.network import Network
 from dgrn.options import takes
@@ -31,10 +32,13 @@ def _network(run: Run) -> Network:
     return network
 
 
-def _network_or_edges(source: Run | pd.DataFrame) -> Network | pd.DataFrame:
+def _network_or_edges(source: Run | pd.DataFrame, options: EvaluateOptions, option: str) -> Network | pd.DataFrame:
     if isinstance(source, Network) or (is_path(source) and existing(source).is_dir()):
         return _network(source)
-    return read_edges(source)
+    edges = read_edges(source, options, option)
+    for note in edges.attrs["notes"]:
+        log.info(note)
+    return edges
 
 
 @takes(EvaluateOptions)
@@ -44,20 +48,27 @@ def evaluate(options: EvaluateOptions) -> accuracy.Evaluation:
     Candidates are the run's regulators x its searched targets, without self-loops; for an edge table, all pairs of
     the genes in it or in the reference.
     """
-    known = _network_or_edges(options.reference)
+    ranking = _network_or_edges(
+        options.run, replace(options, edge_columns=options.ranking_columns), "--ranking-columns"
+    )
+    known = _network_or_edges(options.reference, options, "--edge-columns")
+    reference = known.edges if isinstance(known, Network) else known
     return accuracy.evaluate(
-        _network_or_edges(options.run),
-        known.edges if isinstance(known, Network) else known,
+        ranking,
+        accuracy.spelled_as(reference, ranking) if options.ignore_case else reference,
         restrict=options.restrict,
-        regulators=None if options.regulators is None else read_names(options.regulators),
-        targets=None if options.targets is None else read_names(options.targets),
+        regulators=None if options.regulators is None else read_names(options.regulators, options),
+        targets=None if options.targets is None else read_names(options.targets, options),
     )
 
 
 @takes(ExportOptions)
 def export(options: ExportOptions) -> Path:
     """Write a run's edges for another tool, and return the file's path."""
-    network, names = _network(options.run), None if options.regulators is None else read_names(options.regulators)
+    network, names = (
+        _network(options.run),
+        None if options.regulators is None else read_names(options.regulators, options),
+    )
     count = formats.export(network, writable(options.out, options.overwrite), options.format, options.top, names)
     log.info("Wrote %s to %s", plural(count, "edge"), options.out)
     return Path(options.out).expanduser()

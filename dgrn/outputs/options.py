@@ -1,9 +1,11 @@
 """The options for evaluating, exporting and reporting a run."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from dgrn.options import Choice, Names, Options, Source, Switch, Whole, option, record
+from dgrn.data.options.reading import Decoding, EdgeReading
+from dgrn.options import Choice, Names, Options, Source, Switch, Texts, Whole, option, record
 from dgrn.options.kinds import LARGEST_COUNT
 
 
@@ -13,7 +15,7 @@ class OfRun(Options):
 
 
 @record()
-class EvaluateOptions(Options):
+class EvaluateOptions(EdgeReading):
     run: Any = option(Source("RUN"), "a run, or any method's edge table", kw_only=False, argument=True)
     reference: Any = option(Source("REFERENCE"), "the true edges, as an edge table", kw_only=False, argument=True)
     restrict: str = option(
@@ -23,10 +25,14 @@ class EvaluateOptions(Options):
     )
     regulators: Any = option(Names(), "keep the candidates to these regulators, one a line", default=None)
     targets: Any = option(Names(), "keep the candidates to these targets, one a line", default=None)
+    ignore_case: bool = option(Switch(), "match the reference's names in any letter case", default=False)
+    ranking_columns: Sequence[str] = option(
+        Texts("COLUMN"), "as --edge-columns, which is for the reference", default=(), group="reading edge tables"
+    )
 
 
 @record()
-class ExportOptions(OfRun):
+class ExportOptions(OfRun, Decoding):
     out: str | Path = option(
         Source(read=False),
         "the file to write; for pyscenic, .csv or .tsv picks the delimiter",

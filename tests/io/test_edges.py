@@ -64,7 +64,7 @@ def test_frames_are_read_by_name_or_by_position():
         ("Gene2,Type\nA,+\nB,-\nC,+\n", "not a list of edges"),
         ("gene,S1,S2\nA,0.5,1.5\nB,2.5,3.5\n", "not a list of edges"),
         ("gene,S1,S2\nA,15,150\nB,25,35\nC,0,7\n", "not a list of edges"),
-        (",A,B,C\nA,0,1,0\nB,0,0,1\nC,1,0,0\n", "not a list of edges"),
+        (",A,B,C\nA,0,1,0\nB,0,0,1\nC,1,0,0\n", "--regulators-in rows or --regulators-in columns"),
         ("TF;target;weight\nA;B;1,234\nB;C;12\n", "thousands separators"),
         ("regulator,target\nA,B\nC,\n", "Row 3"),
         ("A,B,NaN\nB,C,0.5\nC,A,0.25\n", "Row 1 .* 'NaN', not a number"),

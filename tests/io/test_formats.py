@@ -12,7 +12,7 @@ from scipy import io, sparse
 from dgrn.data import study
 from dgrn.errors import InputError
 from dgrn.io import read_matrix
-from dgrn.io.lists import read_sample_sheet
+from dgrn.io.sheets import read_sample_sheet
 from tests.support.loading import load_conditions, load_time_courses
 from tests.support.tables import GENES, TABLE, assert_table
 

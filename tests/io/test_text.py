@@ -11,7 +11,7 @@ import pytest
 
 from dgrn.errors import InputError
 from dgrn.io import read_matrix, read_names
-from dgrn.io.text import read_strings
+from dgrn.io.grids import read_grid
 from tests.support.tables import GENES, TABLE, assert_table
 
 
@@ -151,8 +151,8 @@ def test_refusals_name_the_cause(tmp_path, cause):
 
 
 def test_choosing_and_ignoring_columns(tmp_path):
-    saved = TABLE.assign(symbol=list("ABCDEFGHIJ"), band="17q21").to_csv()
-    with pytest.raises(InputError, match="--ignore-columns"):
+    saved = TABLE.assign(symbol=list("ABCDEFGHIJ"), band="12%").to_csv()
+    with pytest.raises(InputError, match="--ignore-columns band"):
         read(tmp_path, saved)
     found = read(tmp_path, saved, gene_column="symbol", ignore_columns=["band", "S1"])
     assert_table(found, TABLE.set_axis(list("ABCDEFGHIJ")).drop(columns="S1"))
@@ -186,7 +186,7 @@ def test_a_list_in_python_is_not_a_path():
 
 def test_strings_keep_their_line_numbers(tmp_path):
     (path := tmp_path / "edges.csv").write_text('# edges\nfrom;to;weight\nNA;"a;b";1,5\n\n0012;c;\n')
-    found = read_strings(path)
+    found = read_grid(path, None, 100, "").rows
     assert found.to_numpy().tolist() == [["from", "to", "weight"], ["NA", "a;b", "1,5"], ["0012", "c", ""]]
     assert list(found.index) == [2, 3, 5]
 
