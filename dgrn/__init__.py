@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dgrn.methods.pipeline.algorithm import run_pipeline
     from dgrn.methods.runs import open_run
     from dgrn.network import Network
+    from dgrn.outputs.activity import add_activity
     from dgrn.outputs.functions import evaluate, export, write_report
     from dgrn.report.plots import (
         plot_convergence,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
     "Network": "network",
+    "add_activity": "outputs.activity",
     "double_ot": "methods.ot.algorithm",
     "evaluate": "outputs.functions",
     "export": "outputs.functions",
@@ -61,6 +63,7 @@ __all__ = [
     "Network",
     "RunError",
     "__version__",
+    "add_activity",
     "double_ot",
     "evaluate",
     "export",
