@@ -21,6 +21,8 @@ class Findings(NamedTuple):
     curves: np.ndarray  # (targets, the experiments' times end to end): each target's best model, NaN if none
     groups: Columns  # regulators that cannot be told apart: group, gene; {} if the search finds none
     settings: dict[str, Any]  # what was used or chosen, for run.json
+    inputs: np.ndarray | None = None  # (regulators, times end to end): what acts on targets, if any is an activity
+    is_activity: np.ndarray | None = None  # (regulators,)
 
 
 def take(table: Columns, rows: np.ndarray) -> Columns:

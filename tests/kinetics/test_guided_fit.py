@@ -11,22 +11,22 @@ from dgrn.kinetics import rate_law
 from dgrn.kinetics.guided import layout
 from dgrn.kinetics.guided.ensemble import Batch, Effort, launch_arguments, no_models
 from dgrn.kinetics.guided.filtering import set_errors
-from dgrn.kinetics.guided.fit import INDEPENDENCE, STIMULUS_ODDS, fit
+from dgrn.kinetics.guided.fit import fit
 from dgrn.kinetics.guided.layout import STRENGTH, TRIAL, WEIGHTS
-from dgrn.kinetics.guided.moves import SCATTERED, hold, offer
+from dgrn.kinetics.guided.moves import hold, offer
 from dgrn.kinetics.guided.problem import Settings, prepare
 from dgrn.kinetics.guided.profiles import interpolate
-from dgrn.kinetics.guided.walk import USUAL_BASAL, USUAL_CEILING, USUAL_DECAY, set_up
+from dgrn.kinetics.guided.walk import set_up
 from dgrn.kinetics.series import Experiment
 
 FLOOR = 0.05
 
 
-def probe(item, shared, targets, chains, scratch, fixed, drift, rounds, start, evidence):
+def probe(item, beliefs, shared, targets, chains, scratch, fixed, drift, rounds, start, evidence):
     """Fit the chain's first `fixed` + 1 regulators. `start` has a row for each parameter, then the stimulus."""
-    inputs, bench = set_up(item, shared, targets, chains, scratch)
+    inputs, bench = set_up(item, beliefs, shared, targets, chains, scratch)
     hold(chains.held[item], fixed, inputs, bench.space)
-    offer(i32(lane() * 0 + chains.held[item, fixed]), i32(SCATTERED), fixed, inputs, bench.space)
+    offer(i32(lane() * 0 + chains.held[item, fixed]), True, fixed, inputs, bench.space)
     for i in range(WEIGHTS + fixed + 1):
         store(bench.space.work, TRIAL + i * LANES, load(start[i], 0))
     store(bench.space.stimuli, STRENGTH, load(start[WEIGHTS + fixed + 1], 0))
@@ -39,7 +39,7 @@ def probed(problem, settings, members, start, drift, rounds):
     model, device, unused = no_models(problem, 1), get_device("cpu"), np.zeros((1, problem.width))
     model.members[0, : len(members)] = members
     batch = Batch(np.array([len(problem.seen) - 1]), [settings], model)
-    *given, scratch = launch_arguments(device, problem, batch, unused, unused[:, :1], Effort(1, 0, 0))[1:5]
+    *given, scratch = launch_arguments(device, problem, batch, unused, unused[:, :1], Effort(1, 0, 0))[1:6]
     evidence, start = device.empty(LANES), device.put(start, np.float32)
     device.launch(probe, 1, *given, scratch, len(members) - 1, drift, rounds, start, evidence)
     return evidence, scratch
@@ -88,16 +88,16 @@ def test_the_evidence_matches_a_numerical_integral(noise):
     for t in times[:-1]:
         target.append((step(true, target[-1], t) + FLOOR) * rng.lognormal(0, noise) - FLOOR)
     problem = problem_of(times, np.array([source(times), target]))
-    size, seen = problem.sizes[0] * problem.peaks[0], problem.seen[1].astype(float)
+    size, seen = problem.regulators.sizes[0] * problem.peaks[0], problem.seen[1].astype(float)
     start = np.tile(np.append(true + np.array([0, 0, 0, np.log(size)]), 0)[:, None], LANES)
     evidence, scratch = probed(problem, Settings(2.0, 0.0, 0.0), [0], start, 1.0, 30)
 
     # With nothing but drift, each point is predicted from the one before, and all weigh the same.
-    centres = np.array([USUAL_DECAY, USUAL_CEILING, USUAL_BASAL, problem.centres()[0]])
-    tails, widths, count = np.array([4, 4, 1, 4]), np.array([1, 1, 2, 1]), len(times) - 1
+    centres = np.array([*problem.beliefs[:3], problem.regulators.centres()[0]])
+    tails, widths, count = np.array([4, 4, 1, 4]), np.array([1, 1, 2, 0.7]), len(times) - 1
 
     def measured(t):
-        return interpolate(times, problem.smooth[:1], problem.decay[:1], t)[0] * problem.peaks[0]
+        return interpolate(times, problem.smooth[:1], problem.regulators.decay[:1], t)[0] * problem.peaks[0]
 
     def log_posterior(logs):
         predicted = step((logs - [0, 0, 0, np.log(size)]).T[:, :, None], seen[:-1], times[:-1], measured)
@@ -105,7 +105,7 @@ def test_the_evidence_matches_a_numerical_integral(noise):
         likelihood = -count / 2 * np.log(squares / count) - np.log(seen[1:] + FLOOR).sum()
         peak = np.sqrt((tails + 1) / tails / (2 * np.pi)) / widths  # that of the normal with the same curvature
         prior = stats.t.logpdf((logs - centres) / widths, tails) - stats.t.logpdf(0, tails) + np.log(peak)
-        return INDEPENDENCE * likelihood + prior.sum(axis=1)
+        return problem.beliefs.independence * likelihood + prior.sum(axis=1)
 
     mean, spread = scratch.work[0, layout.BEST :: LANES][:4], np.eye(4) * noise**2
     for _ in range(5):  # importance sampling, from a proposal that learns the posterior's shape
@@ -114,7 +114,9 @@ def test_the_evidence_matches_a_numerical_integral(noise):
         weights = log_posterior(draws) - proposal.logpdf(draws)
         share = np.exp(weights - logsumexp(weights))
         mean, spread = share @ draws, np.cov(draws.T, aweights=share)
-    integral = logsumexp(weights) - np.log(len(draws)) + np.log1p(np.exp(STIMULUS_ODDS))  # an idle stimulus, or none
+    integral = (
+        logsumexp(weights) - np.log(len(draws)) + np.log1p(np.exp(problem.beliefs.stimulus_odds))
+    )  # an idle stimulus, or none
     assert integral > 40
     assert evidence[0] == pytest.approx(integral, abs=0.5)
 

@@ -43,7 +43,7 @@ def test_a_model_is_integrated_as_scipy_does(device, hill, stimulus):
     expected = solve_ivp(slope, (0, 11), [1.0], t_eval=UNEVEN, rtol=1e-9, atol=1e-12).y[0]
     model = no_models(problem, 1)
     model.members[0, :3] = 0, 1 + problem.width, 2
-    weights = (problem.sizes * problem.peaks)[:3] / binding
+    weights = (problem.regulators.sizes * problem.peaks)[:3] / binding
     model.states[0, :6] = np.log([decay, r0 / decay / problem.peaks[3], basal, *weights])
     model.states[0, layout.STRENGTHS] = np.sign(stimulus) * np.log1p(abs(stimulus))
     batch = Batch(np.array([3]), [Settings(hill, delay, end)], model)
@@ -52,7 +52,9 @@ def test_a_model_is_integrated_as_scipy_does(device, hill, stimulus):
 
 def ensemble(device, problem, targets, chains):
     batch, keys = Batch(targets, [PAPER] * len(targets)), chain_keys(targets, "test", chains)
-    return explore(get_device(device), problem, batch, Prior().odds(problem, targets), keys, Effort(chains, 8, 3))
+    return explore(
+        get_device(device), problem, batch, Prior().odds(problem, targets).places(problem), keys, Effort(chains, 8, 2)
+    )
 
 
 @pytest.mark.parametrize("device", DEVICES)

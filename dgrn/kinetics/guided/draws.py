@@ -1,4 +1,4 @@
-"""Orders candidates by their scores, draws from them, and adds up their probabilities."""
+"""Picks the candidates that are worth a fit, and adds up the probabilities of all."""
 
 from dgrn.device.lanes import (
     LANES,
@@ -6,7 +6,6 @@ from dgrn.device.lanes import (
     Value,
     exp,
     f32,
-    gather,
     i32,
     lane,
     largest,
@@ -22,91 +21,92 @@ from dgrn.device.lanes import (
     where,
 )
 from dgrn.kinetics.guided.fit import HOPELESS
-from dgrn.kinetics.guided.moves import best_lane
+from dgrn.kinetics.guided.records import Space, Step
 
 FIRST_DRAW = 16  # of the random numbers for candidates; a step uses earlier ones for its starts
-TAKEN = 3 * HOPELESS  # in the queue: behind even a hopeless candidate
+UNFITTED = 8 * HOPELESS  # behind even a hopeless fit of a hopeless candidate
 NEGLIGIBLE = -60  # a log probability; lower ones would underflow
+FAR_BEHIND = 30  # in log evidence
 
 
 def gumbel(key: Value, candidate: Value) -> Value:
+    """Noise under which the highest score is a draw by probability."""
     return -log(-log(uniform(key, candidate + FIRST_DRAW)))
 
 
-def shuffle(scores: Array, queue: Array, key: Value, incumbent: int, heat: float) -> None:
-    """Queue the candidates: the incumbent, then by score plus Gumbel noise, which draws them without replacement."""
-    for start in range(0, i32(scores.shape[0]), LANES):
+def open_step(step: Step, heat: float, odds: Array, held: Array, space: Space) -> None:
+    """Forget the last step's scores, and note each candidate's prior log odds; none if its regulator is held."""
+    width = i32(odds.shape[0]) // 2
+    for start in range(0, 2 * width, LANES):
         candidate = i32(lane() + start)
+        prior = load(odds, start) + log(f32(step.vacancies))
+        for m in range(step.fixed):
+            prior = where(lane() + start % width == held[m] % width, f32(HOPELESS), prior)
+        store(space.priors, start, prior)
         store(
-            queue,
+            space.luck,
             start,
-            where(candidate == incumbent, f32(-HOPELESS), load(scores, start) + gumbel(key, candidate) * heat),
+            where(candidate == step.incumbent, f32(-HOPELESS), prior + gumbel(step.key, candidate) * heat),
         )
+        store(space.estimates, start, f32(HOPELESS))
+        store(space.fitted, start, f32(UNFITTED))
+    sync()
 
 
-def _heads(queue: Array) -> tuple:
-    """The queue as one line for each lane: the best in each line, and the start of its block."""
-    tops = load(queue, 0)
-    rows = i32(lane() * 0)
-    for start in range(LANES, i32(queue.shape[0]), LANES):
-        value = load(queue, start)
-        rows = where(value > tops, i32(start), rows)
+def favourites(again: bool, space: Space) -> Value:
+    """Each lane's best among every 32nd candidate: of those not fitted yet or, `again`, of those that are.
+
+    That is nearly the best 32, at far less cost.
+    """
+    tops, chosen = f32(lane()) * f32(0) + f32(2 * UNFITTED), lane()
+    for start in range(0, i32(space.luck.shape[0]), LANES):
+        value = load(space.fitted, start)
+        if not again:
+            value = where(value > f32(UNFITTED), f32(UNFITTED), load(space.estimates, start))
+        value += load(space.luck, start)
+        chosen = where(value > tops, i32(lane() + start), chosen)
         tops = maximum(value, tops)
-    return tops, rows
-
-
-def next_of_each(queue: Array) -> Value:
-    """Take each lane's first candidate off the queue. Repeated, this is nearly the queue's order, at far less cost."""
-    chosen = i32(_heads(queue)[1] + lane())
-    scatter(queue, chosen, f32(lane()) * f32(0) + f32(TAKEN))
     return chosen
 
 
-def first_of_all(queue: Array) -> Value:
-    """Take the first 32 candidates off the queue."""
-    chosen = lane()
-    for place in range(LANES):
-        tops, rows = _heads(queue)
-        winner = best_lane(tops)
-        row = pick(rows, winner)
-        store(queue, row, where(lane() == winner, f32(TAKEN), load(queue, row)))
-        chosen = where(lane() == place, i32(row + winner), chosen)
-    return chosen
-
-
-def log_prior(candidate: Value, odds: Array, held: Array, fixed: int) -> Value:
-    """Each candidate's prior log odds; hopeless for one whose regulator is in the model already."""
-    width = i32(odds.shape[0])
-    column = where(candidate < width, candidate, candidate - width)
-    result = gather(odds, column)
-    for m in range(fixed):
-        result = where(column == held[m] % width, f32(HOPELESS), result)
-    return result
-
-
-def scatter(scores: Array, candidate: Value, score: Value) -> None:
-    """Write each lane's score to its candidate's place."""
+def note_fits(candidate: Value, evidence: Value, space: Space) -> None:
+    """Write each lane's evidence to its candidate's place."""
     sync()
     for k in range(LANES):
-        scores[pick(candidate, k)] = pick(score, k)
+        space.fitted[pick(candidate, k)] = pick(evidence, k)
     sync()
 
 
-def cap(scores: Array, most: float) -> None:
+def settle(finished: Value, space: Space) -> None:
+    """Leave each candidate's log evidence in ``fitted``, by its estimate if it had no fit.
+
+    `finished` is the evidence of the last 32 fits. A fit that was cut short may not outrank the best of those, nor an
+    estimate their mean.
+    """
+    best = largest(finished)
+    usual = total(maximum(finished, best - f32(FAR_BEHIND))) * f32(1.0 / LANES)
+    for start in range(0, i32(space.fitted.shape[0]), LANES):
+        fitted, estimate = load(space.fitted, start), load(space.estimates, start)
+        store(space.fitted, start, where(fitted > f32(UNFITTED), minimum(fitted, best), minimum(estimate, usual)))
+
+
+def add_up(none: float, space: Space, tally: Array) -> float:
+    """Add each candidate's probability to the tally.
+
+    `none` is the log evidence without a candidate. Returns the log of the total weight over that.
+    """
+    scores, tops = space.estimates, f32(lane()) * f32(0)
     for start in range(0, i32(scores.shape[0]), LANES):
-        store(scores, start, minimum(load(scores, start), most))
-
-
-def add_up(scores: Array, none: float, tally: Array) -> float:
-    """Add each candidate's probability to the tally. Returns the log of the total weight, `none` included."""
-    tops = maximum(load(scores, 0), none)
-    for start in range(LANES, i32(scores.shape[0]), LANES):
-        tops = maximum(load(scores, start), tops)
+        score = load(space.fitted, start) - none + load(space.priors, start)
+        store(scores, start, score)
+        tops = maximum(score, tops)
     peak = largest(tops)
     mass = tops * f32(0)
     for start in range(0, i32(scores.shape[0]), LANES):
-        mass += exp(maximum(load(scores, start) - peak, f32(NEGLIGIBLE)))
-    whole = peak + log(total(mass) + exp(none - peak))
+        weight = exp(maximum(load(scores, start) - peak, f32(NEGLIGIBLE)))
+        store(scores, start, weight)
+        mass += weight
+    whole = total(mass) + exp(-peak)
     for start in range(0, i32(scores.shape[0]), LANES):
-        store(tally, start, load(tally, start) + exp(maximum(load(scores, start) - whole, f32(NEGLIGIBLE))))
-    return whole
+        store(tally, start, load(tally, start) + load(scores, start) * (f32(1) / whole))
+    return peak + log(whole)

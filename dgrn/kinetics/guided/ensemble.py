@@ -9,8 +9,8 @@ from dgrn.device import Device
 from dgrn.device.lanes import LANES, Array
 from dgrn.kinetics.guided import layout
 from dgrn.kinetics.guided.problem import Problem, Settings
-from dgrn.kinetics.guided.records import Chains, Schedule, Shared, Space, Targets, Walked
-from dgrn.kinetics.guided.walk import USUAL_DECAY, walk
+from dgrn.kinetics.guided.records import Beliefs, Chains, Schedule, Shared, Space, Targets, Walked
+from dgrn.kinetics.guided.walk import walk
 
 # Each chain picks its error model: a floor, over the target's peak, and the share of variance that is drift.
 ERROR_MODELS = np.array([(f, d) for f in (0.05, 1e-5, 1e-4, 1e-3, 1e-2, 0.2, 0.6, 2) for d in (0.5, 0.03, 0.15, 1)]).T
@@ -20,11 +20,11 @@ TOLERANCE = 8.0  # of log posterior: sweeps this close to the best count in full
 
 
 class Effort(NamedTuple):
-    """For each target: chains, sweeps of each, and Gauss-Newton rounds given to every candidate."""
+    """For each target: chains, sweeps of each, and screens in each step."""
 
     chains: int
     sweeps: int
-    rounds: int
+    screens: int
 
     @property
     def records(self) -> int:
@@ -73,31 +73,33 @@ def chain_keys(names: np.ndarray, stream: str, chains: int) -> np.ndarray:
 
 def scratch_shapes(problem: Problem) -> list[tuple[int, ...]]:
     """Of one running chain's ``Space``."""
-    points, longest = len(problem.times), int(np.diff(problem.bounds).max())
+    points, longest = len(problem.timeline.times), int(np.diff(problem.timeline.bounds).max())
     return [
         (layout.WORK,),
         (layout.MOST, points * layout.NODES + 1),
         (points * layout.POINT,),
         (longest * layout.COLUMN,),
-        (len(problem.spans) * layout.EXPERIMENT,),
-        (2 * problem.width,),
-        (2 * problem.width,),
+        (len(problem.timeline.spans) * layout.EXPERIMENT,),
+        ((points + layout.SIZE) * LANES,),
+        (points * LANES,),
+        *[(2 * problem.width,)] * 4,
     ]
 
 
 def no_models(problem: Problem, count: int) -> Models:
-    states = np.zeros((count, layout.STRENGTHS + len(problem.spans)), np.float32)
-    states[:, layout.DECAY] = USUAL_DECAY
+    states = np.zeros((count, layout.STRENGTHS + len(problem.timeline.spans)), np.float32)
+    states[:, layout.DECAY] = problem.beliefs.decay
     return Models(np.full((count, layout.MOST), -1, np.int32), states)
 
 
 def launch_arguments(
     device: Device, problem: Problem, batch: Batch, odds: np.ndarray, keys: np.ndarray, effort: Effort
-) -> tuple[Schedule, Shared, Targets, Chains, Space, Walked]:
+) -> tuple[Schedule, Beliefs, Shared, Targets, Chains, Space, Walked]:
     """The kernel's arguments, on the device."""
     genes, settings, refit = batch
     items, records, xp = len(genes) * effort.chains, effort.records, device.xp
-    variants, delays = sorted(set(settings)), sorted({each.delay for each in settings})
+    views = [(each.delay, int(fold)) for each, fold in zip(settings, problem.regulators.folds(genes), strict=True)]
+    variants, tables = sorted(set(settings)), sorted(set(views))
     start = refit or no_models(problem, len(genes))
 
     def floats(array: Any) -> Array:
@@ -111,28 +113,29 @@ def launch_arguments(
         restless=0 if refit else max(effort.sweeps * 3 // 4 - (effort.sweeps < 8), 0),
         bearable=BEARABLE * problem.noise.level,
         most=0 if refit else problem.most,
-        rounds=effort.rounds,
+        screens=effort.screens,
     )
     shared = Shared(
-        bounds=device.put(problem.bounds, np.int32),
-        gaps=floats(problem.gaps),
+        bounds=device.put(problem.timeline.bounds, np.int32),
+        gaps=floats(problem.timeline.gaps),
         hills=floats(np.array([each.hill for each in variants])),
-        shining=floats(np.array([problem.shining(each.stimulus_end) for each in variants])),
-        tables=floats(np.array([problem.table(delay) for delay in delays])),
-        centres=floats(problem.centres()),
+        shining=floats(np.array([problem.timeline.shining(each.stimulus_end) for each in variants])),
+        tables=floats(np.array([problem.regulators.table(*view) for view in tables])),
+        centres=floats(problem.regulators.centres()),
         error_models=floats(ERROR_MODELS),
     )
     targets = Targets(
         seen=floats(problem.seen[genes]),
         counts=floats(problem.counts[genes]),
         level=floats(problem.smooth[genes]),
-        residuals=floats(np.maximum((problem.counts[genes] > 0).sum(axis=1) - len(problem.spans), 1)),
+        least_floor=floats(problem.least_floor(genes)),
+        residuals=floats(problem.residuals(genes)),
         odds=floats(odds),
     )
     chains = Chains(
         target=per_chain(np.arange(len(genes))),
         variant=per_chain([variants.index(each) for each in settings]),
-        table=per_chain([delays.index(each.delay) for each in settings]),
+        table=per_chain([tables.index(view) for view in views]),
         keys=device.put(keys.ravel(), np.uint32),
         held=per_chain(start.members),
         states=per_chain(np.stack([start.states] * layout.STATES, axis=1), np.float32),
@@ -148,9 +151,9 @@ def launch_arguments(
         members=xp.empty((items, records, layout.MOST), np.int32),
         fits=device.empty(items, records, start.states.shape[1]),
         passes=xp.empty(items, np.int32),
-        curves=device.empty(items, len(problem.times)),
+        curves=device.empty(items, len(problem.timeline.times)),
     )
-    return schedule, shared, targets, chains, scratch, walked
+    return schedule, problem.beliefs, shared, targets, chains, scratch, walked
 
 
 def _launch(
@@ -164,7 +167,7 @@ def _launch(
 def explore(
     device: Device, problem: Problem, batch: Batch, odds: np.ndarray, keys: np.ndarray, effort: Effort
 ) -> Ensemble:
-    """Run the chains. `odds` are the regulators' prior log odds, (targets, width), and `keys` is (targets, chains)."""
+    """Run the chains. `odds` are prior log odds, (targets, candidates), and `keys` is (targets, chains)."""
     walked = _launch(device, problem, batch, odds, keys, effort)
     count, chains, records = len(batch.targets), effort.chains, effort.records
 
@@ -176,11 +179,12 @@ def explore(
     shares = weights / weights.sum(axis=1, keepdims=True) / np.tile(sweeps, chains)
     tallies = walked.tallies.reshape(count, chains * records, 2, walked.tallies.shape[2] // 2)
     tallies *= device.put(shares, np.float32)[:, :, None, None]
-    frequency = device.get(tallies.sum(axis=1))[:, :, : len(problem.regulators)]
+    frequency = device.get(tallies.sum(axis=1))[:, :, : len(problem.regulators)].astype(float)
+    frequency /= np.maximum(frequency.sum(axis=1, keepdims=True), 1)  # one that moves between places can count twice
 
     models = Models(*(device.get(each).reshape(count, chains * records, -1) for each in (walked.members, walked.fits)))
     tried = LANES * device.get(walked.passes).astype(np.int64).reshape(count, chains).sum(axis=1)
-    held = np.take_along_axis(odds[:, None, :], models.members % problem.width, axis=2)
+    held = np.take_along_axis(odds[:, None, :], models.members, axis=2)
     places = np.log(np.maximum(problem.most - np.arange(layout.MOST), 1))
     merits = models.states[:, :, layout.SCORE] + np.sum(held + places, axis=2, where=models.members >= 0)
     return Ensemble(frequency, posterior, merits, models, tried)
@@ -189,4 +193,4 @@ def explore(
 def curves(device: Device, problem: Problem, batch: Batch) -> np.ndarray:
     """The batch's models integrated from the first point of each experiment, (targets, points), over each peak."""
     unused = np.zeros((len(batch.targets), 1))
-    return device.get(_launch(device, problem, batch, unused, unused, Effort(chains=1, sweeps=0, rounds=0)).curves)
+    return device.get(_launch(device, problem, batch, unused, unused, Effort(chains=1, sweeps=0, screens=0)).curves)

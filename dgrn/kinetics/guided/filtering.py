@@ -31,11 +31,13 @@ LEAST_PRECISE = 0.01  # added to a value's share of its size, so that zeros are 
 UNKNOWN_START = 1e4  # the relative variance of a missing first value: the first that is there takes its place
 
 
-def set_errors(floor: Value, drift: Value, decay: float, bench: Bench) -> None:
+def set_errors(lowest: Value, drift: Value, decay: float, bench: Bench) -> None:
     """Fix the filter's gains and the residuals' weights. `drift` is the share of variance that is not measurement."""
     bounds, gaps = bench.grid.bounds, bench.grid.gaps
     seen, counts, level = bench.gene.seen, bench.gene.counts, bench.gene.level
     work, points = bench.space.work, bench.space.points
+    floor = maximum(lowest, bench.gene.least_floor)
+    lasting = f32(1) / (f32(1) - exp(decay * f32(-2)))  # drift decays too: it tends to this times that of one unit
     slack = floor * f32(0)
     constant = floor * f32(0)
     for experiment in range(i32(bounds.shape[0]) - 1):
@@ -46,7 +48,8 @@ def set_errors(floor: Value, drift: Value, decay: float, bench: Bench) -> None:
             variance = size * size * f32(UNKNOWN_START)
         for p in range(first + 1, bounds[experiment + 1]):
             size = floor + level[p]
-            ahead = exp(decay * (f32(-2) * gaps[p])) * variance + size * size * drift * gaps[p]
+            kept = exp(decay * (f32(-2) * gaps[p]))
+            ahead = kept * variance + size * size * drift * ((f32(1) - kept) * lasting)
             spread = ahead + size * size * (f32(1) - drift) / maximum(counts[p], f32(1))
             present = minimum(counts[p], f32(1))
             gain = ahead / spread * present

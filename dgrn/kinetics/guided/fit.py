@@ -44,17 +44,16 @@ from dgrn.kinetics.guided.layout import (
     TRIAL,
     WEIGHTS,
 )
-from dgrn.kinetics.guided.records import Bench
+from dgrn.kinetics.guided.records import Beliefs, Bench
 
 HOPELESS = -1e30  # the score of a model that is not allowed, or that overflowed
-INDEPENDENCE = 0.65  # a model's errors are smooth in time, so each residual is worth less than one observation
 
 # Priors. A log parameter has Student's t about its centre: mostly within a factor e, but the data can overrule that.
 WIDTH, TAILS = 1, 4
+WEIGHT_WIDTH = 0.7  # a regulator far from its K does nothing, and would be an edge that cannot be seen
 BASAL_WIDTH, BASAL_TAILS = 2, 1  # the basal term is either about 1 or next to nothing, so its prior is wide,
 BASAL_FLAT = -2  # and flat this far below its centre
-STIMULUS_ODDS = -0.3  # log odds that an experiment stimulates a gene
-STIMULUS_PRECISION = 0.3  # of the normal prior on its strength
+STIMULUS_PRECISION = 0.1  # of the normal prior on its strength, which may well change a term tenfold
 LEAST_SWITCH, MOST_SWITCH = -20, 1  # log odds credited to a stimulus's other state, which is only estimated
 
 # Bounds, all far outside the priors, that keep single precision finite
@@ -115,12 +114,12 @@ def _normal_equations(fixed: int, bench: Bench) -> Value:
     return squares
 
 
-def _add_priors(size: int, experiments: int, precision: Value, work: Array, stimuli: Array) -> Value:
+def _add_priors(size: int, experiments: int, precision: Value, beliefs: Beliefs, work: Array, stimuli: Array) -> Value:
     """Scale the normal equations, add the priors and eliminate the stimuli. Returns the priors' log density."""
     density = precision * f32(0)
     for i in range(size):
         # Student's t, scaled by the normal that Laplace's approximation takes it for, so an idle parameter is free.
-        width, tails = f32(WIDTH), f32(TAILS)
+        width, tails = where(i < WEIGHTS, f32(WIDTH), f32(WEIGHT_WIDTH)), f32(TAILS)
         offset = load(work, TRIAL + i * LANES) - load(work, CENTRE + i * LANES)
         lean = offset
         if i == BASAL:
@@ -144,7 +143,7 @@ def _add_priors(size: int, experiments: int, precision: Value, work: Array, stim
         store(stimuli, at + RESIDUAL * LANES, slope)
         density += where(
             on,
-            f32(STIMULUS_ODDS)
+            beliefs.stimulus_odds
             - f32(0.5) * (strength * strength * f32(STIMULUS_PRECISION) + log(firmness / f32(STIMULUS_PRECISION))),
             f32(0),
         )
@@ -166,7 +165,7 @@ def _coupling(size: int, stimuli: Array, at: int, work: Array, block: int) -> Va
     return value
 
 
-def _switch_stimuli(size: int, experiments: int, work: Array, stimuli: Array) -> Value:
+def _switch_stimuli(size: int, experiments: int, beliefs: Beliefs, work: Array, stimuli: Array) -> Value:
     """Turn each stimulus on or off, whichever has more evidence, and amend the step to suit.
 
     Returns the log evidence that the alternatives add to the model as it stands.
@@ -183,7 +182,7 @@ def _switch_stimuli(size: int, experiments: int, work: Array, stimuli: Array) ->
         # The stimulus's posterior if it were on, with all other parameters free
         free = maximum(where(on, firmness / (f32(1) + shared / firmness), firmness - shared), f32(STIMULUS_PRECISION))
         mean = where(on, strength + slope / firmness, slope / free)
-        odds = f32(0.5) * (mean * mean * free - log(free / f32(STIMULUS_PRECISION))) + f32(STIMULUS_ODDS)
+        odds = f32(0.5) * (mean * mean * free - log(free / f32(STIMULUS_PRECISION))) + beliefs.stimulus_odds
         wanted = odds > f32(0)
         push = where(on, where(wanted, f32(0), mean * free / firmness), where(wanted, -mean, f32(0)))
         for i in range(size):
@@ -238,7 +237,7 @@ def fit(fixed: int, rounds: int, hopeful: bool, bench: Bench) -> Value:
     work, stimuli = bench.space.work, bench.space.stimuli
     size, experiments = WEIGHTS + fixed + 1, i32(bench.grid.bounds.shape[0]) - 1
     count = load(work, COUNT)
-    worth = count * f32(INDEPENDENCE)
+    worth = count * bench.beliefs.independence
     zero = count * f32(0)
     best = zero + f32(HOPELESS)
     evidence, last, damping, failures = best, best, zero + f32(FIRST_DAMPING), zero
@@ -248,8 +247,8 @@ def fit(fixed: int, rounds: int, hopeful: bool, bench: Bench) -> Value:
         store(stimuli, at + BEST_STRENGTH, load(stimuli, at + STRENGTH))
     for _round in range(rounds):
         spread = _normal_equations(fixed, bench) + load(work, SLACK)
-        density = _add_priors(size, experiments, worth / spread, work, stimuli)
-        density += load(work, CONSTANT) * f32(INDEPENDENCE) - log(spread / count) * worth * f32(0.5)
+        density = _add_priors(size, experiments, worth / spread, bench.beliefs, work, stimuli)
+        density += load(work, CONSTANT) * bench.beliefs.independence - log(spread / count) * worth * f32(0.5)
         occam = factor(size, zero, work)
         damping = maximum(damping * where(density > last, f32(EASING), f32(STIFFENING)), f32(LEAST_DAMPING))
         factor(size, damping, work)
@@ -257,7 +256,9 @@ def fit(fixed: int, rounds: int, hopeful: bool, bench: Bench) -> Value:
             store(work, SPARE + i * LANES, load(work, STEP + i * LANES))
         solve(size, work, STEP)
         remaining = maximum(f32(1) - _coupling(size, work, STEP, work, SPARE) / worth, f32(LEAST_REMAINING))
-        extra = _switch_stimuli(size, experiments, work, stimuli) - log(remaining) * worth * (f32(0.5) * f32(hopeful))
+        extra = _switch_stimuli(size, experiments, bench.beliefs, work, stimuli) - log(remaining) * worth * (
+            f32(0.5) * f32(hopeful)
+        )
 
         sound = spread + _coupling(size, work, STEP, work, STEP) + fabs(occam + extra) < f32(-HOPELESS)  # not NaN
         better = (density > best) & sound

@@ -52,7 +52,9 @@ IS_ON = BEST_STRENGTH + LANES
 EXPERIMENT = IS_ON + LANES
 
 # A chain's state: its parameters, then these, then each experiment's stimulus
-ERROR_MODEL, SCORE, MISFIT, STRENGTHS = SIZE, SIZE + 1, SIZE + 2, SIZE + 3
+ERROR_MODEL, SCORE, MISFIT = SIZE, SIZE + 1, SIZE + 2
+MEMBER = SIZE + 3  # the candidate that was fitted, or -1
+STRENGTHS = SIZE + 4
 
 # A chain has four states: its model, the model less one regulator, and the best fits of an activator and an inhibitor
 CURRENT, REST, LEADS, STATES = 0, 1, 2, 4

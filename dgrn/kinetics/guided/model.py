@@ -22,7 +22,7 @@ from dgrn.kinetics.guided.layout import (
     WEIGHTS,
 )
 from dgrn.kinetics.guided.records import Bench, Space
-from dgrn.kinetics.rate_law import hill_slope, occupancy_slopes
+from dgrn.kinetics.rate_law import hill_power, hill_slope, occupancy, occupancy_slopes
 
 NODE_SPACING = 0.3872983346  # sqrt(0.15): the outer Gauss-Legendre nodes' distance from the middle, in gaps
 MIDDLE_WEIGHT = 1.6  # 8 / 5: the middle node's weight over an outer one's
@@ -78,6 +78,29 @@ def quadrature(model: Kinetics, gap: float) -> Quadrature:
 def activates(levels: Array, m: int) -> float:
     """1 if shared regulator `m` is an activator, else 0."""
     return levels[m, i32(levels.shape[1]) - 1]
+
+
+def drives(node: int, fixed: int, inhibits: int, model: Kinetics, bench: Bench) -> tuple:
+    """What a candidate of this sign meets at a node: the sum of x / K that it joins, and all else that is active
+    and all else that blocks, as in ``rate_law.occupancy``."""
+    levels, shining = bench.space.levels, bench.grid.shining[node]
+    on, off = model.decay * f32(0), model.decay * f32(0)
+    for m in range(fixed):
+        level = load(bench.space.work, LINEAR + (WEIGHTS + m) * LANES) * levels[m, node]
+        on += level * activates(levels, m)
+        off += level * (f32(1) - activates(levels, m))
+    active, blocked = model.basal + model.helping * shining, model.opposing * shining
+    if inhibits == 1:
+        return off, active + hill_power(on, bench.hill), blocked
+    return on, active, blocked + hill_power(off, bench.hill)
+
+
+def share_with(drive: Value, active: Value, blocked: Value, inhibits: int, hill: float) -> Value:
+    """The occupancy, given those three."""
+    power = hill_slope(drive, hill) * drive
+    if inhibits == 1:
+        return occupancy(active, blocked + power)
+    return occupancy(active + power, blocked)
 
 
 def _promoter(on: Value, off: Value, shining: float, weight: Value, model: Kinetics, hill: float) -> tuple:

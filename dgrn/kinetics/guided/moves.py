@@ -10,7 +10,6 @@ from dgrn.device.lanes import (
     lane,
     largest,
     leader,
-    load,
     pick,
     store,
     sync,
@@ -25,6 +24,7 @@ from dgrn.kinetics.guided.layout import (
     ERROR,
     ERROR_MODEL,
     EXPERIMENT,
+    MEMBER,
     MISFIT,
     MOST,
     NODES,
@@ -36,23 +36,24 @@ from dgrn.kinetics.guided.layout import (
 )
 from dgrn.kinetics.guided.records import Inputs, Space
 
-SCATTERED, NOBODY = -1, -2  # in place of a block of candidates
+NOBODY = -1  # in place of a candidate
 
 
 def best_lane(score: Value) -> int:
     return i32(-largest(where(score == largest(score), -f32(lane()), f32(-LANES + 1))))
 
 
-def keep(state: Array, chosen: int, evidence: Value, space: Space) -> None:
+def keep(state: Array, chosen: int, candidate: Value, evidence: Value, space: Space) -> None:
     """Copy one lane's fit into a chain's state."""
     work, stimuli = space.work, space.stimuli
-    score = pick(evidence, chosen)
+    score, member = pick(evidence, chosen), pick(candidate, chosen)
     sync()
     for i in range(SIZE):
         state[i] = work[BEST + i * LANES + chosen]
     for experiment in range(i32(state.shape[0]) - STRENGTHS):
         state[STRENGTHS + experiment] = stimuli[experiment * EXPERIMENT + BEST_STRENGTH + chosen]
     state[SCORE] = score
+    state[MEMBER] = f32(member)
     state[MISFIT] = work[ERROR + chosen]
     sync()
 
@@ -100,20 +101,17 @@ def hold(held: Array, fixed: int, inputs: Inputs, space: Space) -> None:
     sync()
 
 
-def offer(candidate: Value, block: int, fixed: int, inputs: Inputs, space: Space) -> None:
-    """Give each lane its candidate. `block` is the first of them, if they are 32 in a row."""
+def offer(candidate: Value, present: bool, fixed: int, inputs: Inputs, space: Space) -> None:
+    """Give each lane its candidate; unless it is `present`, its level is 0 throughout."""
     work, points, table = space.work, space.points, inputs.table
     width = i32(table.shape[1])
     column = where(candidate < width, candidate, candidate - width)
     store(work, ACTIVATES, where(candidate < width, f32(1), f32(0)))
     store(work, CENTRE + (WEIGHTS + fixed) * LANES, gather(inputs.centres, column))
-    start = block % width
     for p in range(i32(table.shape[0]) // NODES):
         for q in range(NODES):
             at = p * POINT + CANDIDATE + q * LANES
-            if block >= 0:
-                store(points, at, load(table[p * NODES + q], start))
-            elif block == SCATTERED:
+            if present:
                 store(points, at, gather(table[p * NODES + q], column))
             else:
                 store(points, at, f32(0))

@@ -1,5 +1,12 @@
-"""Each edge's prior odds: even, then tilted by what a first round found and by the user's prior."""
+"""Each edge's prior odds. They start even, and are tilted by each of these, as far as a first round calls for it:
 
+- a plan of the same samples, which knows what is expressed together;
+- the regulators that the first round found to be hubs;
+- the edges, and signs, that the user lists;
+- outside evidence, such as knock-outs.
+"""
+
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,41 +14,105 @@ import numpy as np
 from dgrn.kinetics.guided.fit import HOPELESS
 from dgrn.kinetics.guided.problem import Problem
 
-DEGREE = 2.0  # regulators that a gene is expected to have
-TRUST = 8.0  # by how much a listed edge is favoured, before the data have had their say
+DEGREE = 3.0  # regulators that a gene is expected to have
+FEWEST_CANDIDATES = 10  # a short list of regulators does not make each of them likely
+TRUST, PLANNED_TRUST = (
+    8.0,
+    100.0,
+)  # in a listed edge before the kinetics have had their say; and if the plan bears it out
 TRUSTS = np.geomspace(1, 1000, 31)
+SIGN_RIGHT = 0.9  # how often a listed sign is the true one
+SLIGHT = 0.4  # the standard deviation of log odds up to which the plan only breaks the kinetics' ties
+SELDOM, MOSTLY = 0.3, 0.7  # shares of targets with an unmeasured input, between which the plan takes over
+FEWEST_SPARE, MOST_SPARE = 0.3, 5  # see _spare_targets
+TARGETS_TO_TELL = 10  # networks have hubs, and it takes so many targets for each spare one to show otherwise
+
+
+class Listed(NamedTuple):
+    """The user's edges: sparse, genes x regulators, with a row for each target."""
+
+    weights: Any  # up to 1
+    signs: Any  # 1, -1, or 0 where unknown
+
+
+class Outside(NamedTuple):
+    """Log Bayes factors from other experiments, for some of the regulators."""
+
+    regulators: np.ndarray  # (k,) positions
+    log_odds: np.ndarray  # (genes, 2, k): as an activator and as an inhibitor
 
 
 class Prior(NamedTuple):
     """What is known of the edges before a round."""
 
-    listed: Any = None  # the user's weights: sparse, genes x regulators, a row for each target
-    trust: float = 0.0  # an edge's odds are multiplied by 1 + trust * weight
+    plan: Callable[[np.ndarray], np.ndarray] | None = None  # targets -> log mass, (targets, regulators)
+    power: float = 0.0  # to which the plan is raised
+    listed: Listed | None = None
+    trust: float = 0.0  # a listed edge's odds are multiplied by 1 + trust * weight
+    outside: Outside | None = None
     sample: np.ndarray | None = None  # the targets of the round before, increasing
     found: np.ndarray | None = None  # their edges' frequencies, (sample, regulators)
 
-    def shares(self, problem: Problem, targets: np.ndarray) -> np.ndarray:
-        """(targets, regulators), with a mean of 1 over each target's candidates."""
+    def hubs(self, problem: Problem, targets: np.ndarray) -> np.ndarray:
+        """(targets, regulators) with a mean of 1 over each target's candidates, and 0 for the others."""
         shares = np.ones((len(targets), len(problem.regulators)))
         if self.sample is not None and self.found is not None:
             # A regulator of many genes is likely to regulate another. A target has no say in its own prior.
             shares *= _spare_targets(self.found) + self.found.sum(axis=0, dtype=float)
             again = np.isin(targets, self.sample)
             shares[again] -= self.found[np.searchsorted(self.sample, targets[again])]
-        shares[:, problem.flat(problem.regulators)] = 0  # a constant does nothing that the basal term cannot
-        shares[targets[:, None] == problem.regulators] = 0
-        shares /= np.maximum(shares.sum(axis=1) / np.maximum((shares > 0).sum(axis=1), 1), 1e-9)[:, None]
-        if self.listed is not None:
-            tilted = shares * (1 + self.trust * self.listed[targets].toarray())
-            shares = tilted / np.maximum(tilted.sum(axis=1) / np.maximum(shares.sum(axis=1), 1), 1e-9)[:, None]
-        return shares
+        shares[:, problem.regulators.flat] = 0
+        shares[targets[:, None] == problem.regulators.genes] = 0
+        return shares * _normaliser(shares, shares > 0)
 
-    def odds(self, problem: Problem, targets: np.ndarray) -> np.ndarray:
-        """The log odds that one place in a model holds a regulator with a given sign, (targets, width)."""
-        shares = self.shares(problem, targets) * even_chance(problem) / (2 * problem.most)
-        odds = np.full((len(targets), problem.width), HOPELESS, np.float32)
-        odds[:, : shares.shape[1]] = np.log(shares, out=np.full_like(shares, HOPELESS), where=shares > 0)
-        return odds
+    def tilt(self, targets: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """What the plan multiplies these shares by. Each target's sum stays."""
+        if self.plan is None or not self.power:
+            return np.ones_like(shares)
+        return _tilt(self.plan(targets), self.power, shares)
+
+    def odds(self, problem: Problem, targets: np.ndarray) -> "Odds":
+        shares = self.hubs(problem, targets)
+        tilt = self.tilt(targets, shares)
+        signed = np.stack([shares * tilt] * 2, axis=1)
+        if self.listed is not None:
+            weights, signs = (each[targets].toarray() for each in self.listed)
+            leaning = (2 * SIGN_RIGHT - 1) * signs[:, None] * np.array([[1], [-1]])
+            signed *= 1 + self.trust * weights[:, None] * (1 + leaning)
+            signed *= _normaliser(signed.mean(axis=1), shares)[:, None]
+        if self.outside is not None:
+            signed[:, :, self.outside.regulators] *= np.exp(self.outside.log_odds[targets], dtype=float)
+        return Odds(signed * DEGREE / max(len(problem.regulators), FEWEST_CANDIDATES) / 2, tilt)
+
+
+class Odds(NamedTuple):
+    edges: np.ndarray  # (targets, 2, regulators): the odds of an edge as an activator and as an inhibitor
+    tilt: np.ndarray  # (targets, regulators): the factor in them that comes from the plan
+
+    def places(self, problem: Problem) -> np.ndarray:
+        """The log odds that one place in a model holds each candidate, (targets, 2 * width), as the kernel has them."""
+        odds = np.full((*self.edges.shape[:2], problem.width), HOPELESS, np.float32)
+        logs = np.log(self.edges / problem.most, out=np.full_like(self.edges, HOPELESS), where=self.edges > 0)
+        odds[:, :, : logs.shape[2]] = logs
+        return odds.reshape(len(odds), -1)
+
+    def excess(self, problem: Problem, frequency: np.ndarray) -> np.ndarray:
+        """What a chain's log posterior owes to its prior and not to the data, (targets,).
+
+        The odds are not probabilities, and the plan, having seen the data, is no evidence for any regulator.
+        """
+        whole = problem.most * np.log1p(self.edges.sum(axis=(1, 2)) / problem.most)
+        return whole + np.sum(frequency * np.log(np.maximum(self.tilt, 1)), axis=1)
+
+
+def _normaliser(tilted: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """What gives each row of `tilted` the sum of that of `shares`, (rows, 1)."""
+    return shares.sum(axis=1, keepdims=True) / np.maximum(tilted.sum(axis=1, keepdims=True), 1e-300)
+
+
+def _tilt(log_mass: np.ndarray, power: float, shares: np.ndarray) -> np.ndarray:
+    tilt = np.exp(power * (log_mass - log_mass.max(axis=1, keepdims=True)))
+    return tilt * _normaliser(tilt * shares, shares)
 
 
 def _spare_targets(found: np.ndarray) -> float:
@@ -51,25 +122,37 @@ def _spare_targets(found: np.ndarray) -> float:
     """
     degrees = found.sum(axis=0, dtype=float)
     excess = degrees.var() - np.square(found).sum(axis=0, dtype=float).mean()
-    return float(np.clip(degrees.mean() ** 2 / max(excess, 1e-9), 0.3, 5))
+    most = np.clip(len(found) / TARGETS_TO_TELL, 1, MOST_SPARE)
+    return float(np.clip(degrees.mean() ** 2 / max(excess, 1e-9), FEWEST_SPARE, most))
 
 
-def even_chance(problem: Problem) -> float:
-    """An edge's prior odds, all else equal. A short list of regulators does not make each of them likely."""
-    return DEGREE / max(len(problem.regulators), 10)
-
-
-def trust_in(listed: Any, sample: np.ndarray, found: np.ndarray) -> float:
-    """How much to favour listed edges: the most probable factor, given a round that did not know of them.
+def _support(tilt: np.ndarray, found: np.ndarray) -> float:
+    """The log of the factor by which a tilt of the prior would have raised the evidence of a round without it.
 
     Multiplying some of a target's prior odds by b, and scaling all so that their sum stays, multiplies the evidence by
     about the product over edges of 1 + (b - 1) * frequency. So a prior that the data ignore ends up nearly ignored.
     """
-    weights = listed[sample].toarray()
+    return float(np.log(np.maximum(1 + (tilt - 1) * found, 1e-9)).sum())
+
+
+def power_of(log_mass: np.ndarray, unmeasured: float) -> float:
+    """The power to which the plan is raised, given some targets' log mass, and the share that no kinetics explain.
+
+    Where the kinetic models hold, they have used all that the plan knows of the same samples, and a plan with strong
+    opinions only repeats chance correlations. Where they fail, it is the better guide.
+    """
+    quartiles = np.quantile(log_mass, [0.25, 0.75], axis=1)
+    spread = np.mean(quartiles[1] - quartiles[0]) / 1.349  # as for a normal distribution
+    slight = (SLIGHT / max(spread, SLIGHT)) ** 2
+    return round(float(np.clip((unmeasured - SELDOM) / (MOSTLY - SELDOM), slight, 1)), 2)
+
+
+def trust_in(weights: np.ndarray, found: np.ndarray, planned: float) -> float:
+    """The most probable factor by which to favour listed edges. `planned`, from 0 to 1, is the plan's trust in them."""
+    even, usual = np.ones(found.shape), TRUST * (PLANNED_TRUST / TRUST) ** planned
 
     def log_posterior(trust: float) -> float:
         tilt = 1 + trust * weights
-        tilt /= tilt.mean(axis=1, keepdims=True)
-        return np.log1p((tilt - 1) * found).sum() - np.log(trust / TRUST) ** 2 / 4
+        return _support(tilt * _normaliser(tilt, even), found) - np.log(trust / usual) ** 2 / 4
 
     return float(max(TRUSTS, key=log_posterior))

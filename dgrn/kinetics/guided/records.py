@@ -18,7 +18,17 @@ class Schedule(NamedTuple):
     restless: int  # the first sweeps, in which a chain that fits badly draws boldly
     bearable: float  # the relative error above which it fits badly
     most: int  # regulators in a model; 0 to refit the model that the chain starts with
-    rounds: int  # of Gauss-Newton steps, for a candidate's first fit
+    screens: int  # in a step; after each, the 32 most promising candidates are fitted
+
+
+class Beliefs(NamedTuple):
+    """The centres of the priors on log parameters, the odds of a stimulus, and the weight of the data."""
+
+    decay: float = -0.3  # a half-life of about one unit of time
+    ceiling: float = 0.5  # a little above the target's peak
+    basal: float = -2.0  # alone, it gives a tenth of the full rate
+    stimulus_odds: float = -1.2  # log odds that an experiment stimulates a gene: about one in four
+    independence: float = 0.65  # the observations that one residual is worth, since a model's errors are smooth in time
 
 
 class Shared(NamedTuple):
@@ -28,7 +38,7 @@ class Shared(NamedTuple):
     gaps: Array  # (points,): the time since the point before
     hills: Array  # (variants,)
     shining: Array  # (variants, nodes): 1 while the stimulus lasts
-    tables: Array  # (delays, nodes, width): each regulator over its size
+    tables: Array  # (tables, nodes, width): each regulator over its size
     centres: Array  # (width,): of the prior on log(size / K)
     error_models: Array  # (2, models): a floor and a share of drift
 
@@ -37,8 +47,9 @@ class Targets(NamedTuple):
     seen: Array  # (targets, points), over each target's peak
     counts: Array  # replicates behind each value, 0 where missing
     level: Array  # the values without noise
+    least_floor: Array  # (targets,): below which errors cannot be relative
     residuals: Array  # (targets,): how many values are predicted
-    odds: Array  # (targets, width): prior log odds
+    odds: Array  # (targets, candidates): prior log odds
 
 
 class Chains(NamedTuple):
@@ -59,7 +70,7 @@ class Walked(NamedTuple):
     posterior: Array  # (chains, records): log evidence and prior
     members: Array  # (chains, records, MOST): the model reached
     fits: Array  # and its state
-    passes: Array  # (chains,): fits of 32 models
+    passes: Array  # (chains,): blocks of 32 models that were screened or fitted
     curves: Array  # (chains, points): the last model's
 
 
@@ -71,8 +82,12 @@ class Space(NamedTuple):
     points: Array
     columns: Array
     stimuli: Array
-    scores: Array  # one for each candidate
-    queue: Array  # the same, shuffled
+    tangent: Array  # see ``screen``
+    curve: Array  # a row for each point
+    estimates: Array  # of each candidate's log evidence
+    fitted: Array  # the same from its own fit, if it has had one
+    priors: Array  # its log odds
+    luck: Array  # the same plus Gumbel noise
 
 
 # One chain's view of those
@@ -88,12 +103,14 @@ class Gene(NamedTuple):
     seen: Array
     counts: Array
     level: Array
+    least_floor: float
 
 
 class Bench(NamedTuple):
     """All that a fit needs."""
 
     hill: float
+    beliefs: Beliefs
     grid: Grid
     gene: Gene
     space: Space
@@ -121,5 +138,5 @@ class Step(NamedTuple):
     vacancies: int  # the places that this one stands for
     bearable: float  # while the rest's error is more, the draw is bolder than the probabilities that are added up
     errors: Value  # the error model that each lane tries on the rest
-    rounds: int
+    screens: int
     key: Value

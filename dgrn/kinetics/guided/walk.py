@@ -3,8 +3,8 @@
 A sweep takes each regulator out of the model in turn, and then takes none out. Each such Gibbs step has four parts:
 
 1. refit the rest of the model, from 32 starting points;
-2. fit it with every candidate added, for a few rounds each;
-3. give the most promising eighth more rounds;
+2. screen every candidate as an addition to it, and fit the 32 most promising;
+3. screen every candidate in the place of the best so far, and fit the next 32;
 4. fit the best 32 to the end, and draw one of them, or none, by posterior probability.
 
 The probabilities of all candidates are added up, not just the draws, so edges that are never visited are still ranked.
@@ -35,7 +35,7 @@ from dgrn.device.lanes import (
     uniform,
     where,
 )
-from dgrn.kinetics.guided.draws import add_up, cap, first_of_all, gumbel, log_prior, next_of_each, scatter, shuffle
+from dgrn.kinetics.guided.draws import add_up, favourites, gumbel, note_fits, open_step, settle
 from dgrn.kinetics.guided.filtering import set_errors, trace
 from dgrn.kinetics.guided.fit import HOPELESS, fit
 from dgrn.kinetics.guided.layout import (
@@ -49,6 +49,7 @@ from dgrn.kinetics.guided.layout import (
     EXPERIMENT,
     FLOOR,
     GAIN,
+    LEADS,
     LINEAR,
     MISFIT,
     MOST,
@@ -63,7 +64,6 @@ from dgrn.kinetics.guided.layout import (
 )
 from dgrn.kinetics.guided.moves import (
     NOBODY,
-    SCATTERED,
     best_lane,
     fall_back,
     held_count,
@@ -73,6 +73,7 @@ from dgrn.kinetics.guided.moves import (
     take_out_first,
 )
 from dgrn.kinetics.guided.records import (
+    Beliefs,
     Bench,
     Chain,
     Chains,
@@ -86,81 +87,82 @@ from dgrn.kinetics.guided.records import (
     Targets,
     Walked,
 )
-from dgrn.kinetics.guided.starts import DRAW_FOLLOW, first_leads, follow_best, start_with, start_without
+from dgrn.kinetics.guided.screen import screen
+from dgrn.kinetics.guided.starts import added_weight, first_leads, follow_best, start_with, start_without
 
 REST_ROUNDS, PROMISING_ROUNDS, FINAL_ROUNDS = 16, 12, 20  # most fits have settled by then
-FOLLOW = 0.6  # the share of steps in which early fits start from the best so far, which may be a dead end
 FAITHFUL = 8  # one lane in so many keeps the chain's error model while the others try new ones
 EAGERNESS, HEAT = 10.0, 1.5  # a restless chain's bias toward adding, in log odds, and its temperature
-USUAL_DECAY, USUAL_CEILING, USUAL_BASAL = -0.3, 0.5, -1.0  # the centres of the priors, as logarithms
 
 
-def _turns(width: int, vacancies: int) -> int:
+def _turns(step: Step) -> int:
     """How many fits of 32 models a step makes."""
-    blocks = 2 * width // LANES
-    return i32(1 + (blocks + blocks // 8 + 1) * i32(vacancies > 0))
+    return i32(1 + (step.screens + 1) * i32(step.vacancies > 0))
+
+
+def _estimate(turn: int, step: Step, states: Array, inputs: Inputs, bench: Bench) -> None:
+    """Screen both signs as additions to the rest or, in later turns, the better sign in its best candidate's place."""
+    leading = i32(states[LEADS + 1, SCORE] > states[LEADS, SCORE])
+    for inhibits in range(2):
+        base = states[i32(where(turn == 1, REST, LEADS + inhibits))]
+        if turn == 1:
+            weight = added_weight(base, step.fixed, inhibits, step.key, bench)
+            sync()
+            base[WEIGHTS + step.fixed] = weight
+            sync()
+        if turn == 1 or (inhibits == leading and base[SCORE] > f32(HOPELESS)):
+            screen(base, step.fixed, inhibits, inputs, bench)
 
 
 def _step(step: Step, chain: Chain, inputs: Inputs, bench: Bench, tally: Array) -> float:
     """Draw what fills the step's place. Returns the log of the total weight of the choices."""
-    fixed, incumbent, vacancies, key = step.fixed, step.incumbent, step.vacancies, step.key
+    fixed, incumbent, key, last = step.fixed, step.incumbent, step.key, _turns(step) - 1
     held, states, space, error_models = chain.held, chain.states, bench.space, inputs.error_models
-    state, rest, scores, queue = states[CURRENT], states[REST], space.scores, space.queue
-    width = i32(inputs.table.shape[1])
-    blocks, last = 2 * width // LANES, _turns(width, vacancies) - 1
+    state, rest = states[CURRENT], states[REST]
     hold(held, fixed, inputs, space)
     whole, model, filled = f32(0), step.errors, i32(0)
     eagerness, heat = f32(0), f32(1)
-    for turn in range(last + 1):  # one call of fit serves all four parts, so that it is compiled once
-        block, limit, candidate = i32(NOBODY), i32(REST_ROUNDS), lane()
-        if turn > blocks:
-            if turn == blocks + 1 or turn == last:
-                shuffle(scores, queue, key, incumbent, heat)
-            if turn == last:
-                block, limit, candidate = i32(SCATTERED), i32(FINAL_ROUNDS), first_of_all(queue)
-            else:
-                block, limit, candidate = i32(SCATTERED), i32(PROMISING_ROUNDS), next_of_each(queue)
-        elif turn > 0:
-            block = i32((turn - 1) * LANES)
-            limit = i32(where(block % width == 0, REST_ROUNDS - 1, step.rounds))  # each sign's first finds a lead
-            candidate = i32(lane() + block)
-        offer(candidate, block, fixed, inputs, space)
+    for turn in range(last + 1):  # one call of fit serves all parts, so that it is compiled once
+        if turn < 2:
+            set_errors(gather(error_models[0], model), gather(error_models[1], model), exp(state[DECAY]), bench)
+        limit, candidate = i32(REST_ROUNDS), i32(lane() * 0 + NOBODY)
+        if turn > 0:
+            if turn < last:
+                _estimate(turn, step, states, inputs, bench)
+            limit, candidate = i32(where(turn < last, PROMISING_ROUNDS, FINAL_ROUNDS)), favourites(turn == last, space)
+        offer(maximum(candidate, 0), turn > 0, fixed, inputs, space)
         if turn == 0:
             start_without(state, fixed, key, space)
         else:
             start_with(states, candidate == incumbent, fixed, space)
-        if turn < 2:
-            low, drift = gather(error_models[0], model), gather(error_models[1], model)
-            set_errors(low, drift, exp(state[DECAY]), bench)
 
         evidence = fit(fixed, limit, turn > 0 and turn < last, bench)
 
         if turn == 0:
             chosen = best_lane(evidence)
-            keep(rest, chosen, evidence, space)
+            keep(rest, chosen, candidate, evidence, space)
             model = i32(lane() * 0 + pick(model, chosen))
             state[ERROR_MODEL] = f32(pick(model, 0))
             whole = rest[SCORE]
             if sqrt(rest[MISFIT] / space.work[COUNT]) * (f32(1) + error_models[0, pick(model, 0)]) > step.bearable:
                 eagerness, heat = f32(EAGERNESS), f32(HEAT)
-            vacated = i32(where(incumbent < 0, -1, i32(incumbent >= width)))
-            first_leads(states, vacated, fixed, bench.hill, key, space.levels)
+            if last > 0:
+                vacated = i32(where(incumbent < 0, -1, i32(incumbent >= inputs.table.shape[1])))
+                first_leads(states, vacated, fixed, key, bench)
+                open_step(step, heat, inputs.odds, held, space)
         else:
-            score = evidence + log_prior(candidate, inputs.odds, held, fixed) + log(f32(vacancies))
-            if turn < last and (turn > blocks or uniform(key, DRAW_FOLLOW) < f32(FOLLOW)):
-                follow_best(states, score, space)
-            if turn <= blocks:
-                store(scores, block, score)
+            prior = gather(space.priors, candidate)
+            evidence = where(prior > f32(HOPELESS / 2), evidence, f32(HOPELESS))
+            note_fits(candidate, evidence, space)
+            if turn < last:
+                follow_best(states, candidate, evidence, space)
             else:
-                if turn == last:
-                    cap(scores, largest(score))  # a hopeful score may not outrank every finished one
-                scatter(scores, candidate, score)
-            if turn == last:
-                whole = add_up(scores, rest[SCORE], tally)
-                drawn = score + gumbel(key, candidate) * heat
-                if largest(drawn) + eagerness > rest[SCORE] + gumbel(key, i32(-1)):
+                settle(evidence, space)
+                whole += add_up(rest[SCORE], space, tally)
+                drawn = evidence + prior + gumbel(key, candidate) * heat
+                if largest(drawn) + eagerness > rest[SCORE] + gumbel(key, i32(NOBODY)):
                     chosen = best_lane(drawn)
-                    keep(state, chosen, evidence, space)
+                    keep(state, chosen, candidate, evidence, space)
                     held[fixed] = pick(candidate, chosen)
                     filled = i32(1)
     if filled == 0:
@@ -175,7 +177,7 @@ def _replay(chain: Chain, inputs: Inputs, bench: Bench, curve: Array) -> None:
     space, work, points = bench.space, bench.space.work, bench.space.points
     count = held_count(held)
     hold(held, count, inputs, space)
-    offer(lane(), i32(NOBODY), count, inputs, space)
+    offer(lane(), False, count, inputs, space)
     store(work, FLOOR, f32(1))
     for i in range(SIZE):
         store(work, LINEAR + i * LANES, where(i < WEIGHTS + count, exp(state[i]), f32(0)))
@@ -198,33 +200,44 @@ def _slot_of(scratch: Space) -> Space:
         scratch.points[row],
         scratch.columns[row],
         scratch.stimuli[row],
-        scratch.scores[row],
-        scratch.queue[row],
+        scratch.tangent[row],
+        scratch.curve[row],
+        scratch.estimates[row],
+        scratch.fitted[row],
+        scratch.priors[row],
+        scratch.luck[row],
     )
 
 
-def set_up(item: int, shared: Shared, targets: Targets, chains: Chains, scratch: Space) -> tuple:
+def set_up(item: int, beliefs: Beliefs, shared: Shared, targets: Targets, chains: Chains, scratch: Space) -> tuple:
     """A chain's `Inputs` and `Bench`, with what never changes written into its scratch."""
     target, variant = chains.target[item], chains.variant[item]
     inputs = Inputs(shared.tables[chains.table[item]], shared.centres, targets.odds[target], shared.error_models)
-    gene = Gene(targets.seen[target], targets.counts[target], targets.level[target])
+    gene = Gene(targets.seen[target], targets.counts[target], targets.level[target], targets.least_floor[target])
     grid = Grid(shared.bounds, shared.gaps, shared.shining[variant])
-    bench = Bench(shared.hills[variant], grid, gene, _slot_of(scratch))
-    store(bench.space.work, CENTRE + DECAY * LANES, f32(USUAL_DECAY))
-    store(bench.space.work, CENTRE + CEILING * LANES, f32(USUAL_CEILING))
-    store(bench.space.work, CENTRE + BASAL * LANES, f32(USUAL_BASAL))
+    bench = Bench(shared.hills[variant], beliefs, grid, gene, _slot_of(scratch))
+    store(bench.space.work, CENTRE + DECAY * LANES, beliefs.decay)
+    store(bench.space.work, CENTRE + CEILING * LANES, beliefs.ceiling)
+    store(bench.space.work, CENTRE + BASAL * LANES, beliefs.basal)
     store(bench.space.work, COUNT, targets.residuals[target])
     return inputs, bench
 
 
 def walk(
-    item: int, schedule: Schedule, shared: Shared, targets: Targets, chains: Chains, scratch: Space, out: Walked
+    item: int,
+    schedule: Schedule,
+    beliefs: Beliefs,
+    shared: Shared,
+    targets: Targets,
+    chains: Chains,
+    scratch: Space,
+    out: Walked,
 ) -> None:
     """Run one chain."""
     most = schedule.most
-    held, state, width = chains.held[item], chains.states[item][CURRENT], i32(shared.tables.shape[2])
+    held, state = chains.held[item], chains.states[item][CURRENT]
     chain = Chain(held, chains.states[item])
-    inputs, bench = set_up(item, shared, targets, chains, scratch)
+    inputs, bench = set_up(item, beliefs, shared, targets, chains, scratch)
     fitted = i32(0)
     for sweep in range(schedule.sweeps):
         record = sweep * i32(out.posterior.shape[1]) // schedule.sweeps
@@ -242,12 +255,12 @@ def walk(
             else:  # with the whole model in hand, most lanes try another
                 other = i32(uniform(mix(key), lane()) * f32(shared.error_models.shape[1]))
                 errors = where((lane() & (FAITHFUL - 1)) == 0, errors, other)
-            step = Step(fixed, incumbent, vacancies, bearable, errors, schedule.rounds, key)
+            step = Step(fixed, incumbent, vacancies, bearable, errors, schedule.screens, key)
             whole = _step(step, chain, inputs, bench, out.tallies[item][record])
             for m in range(fixed):
-                whole += inputs.odds[held[m] % width] + log(maximum(f32(most - m), f32(1)))
+                whole += inputs.odds[held[m]] + log(maximum(f32(most - m), f32(1)))
             lowest = minimum(lowest, whole)
-            fitted += _turns(width, vacancies)
+            fitted += _turns(step) + i32(inputs.odds.shape[0]) // LANES * i32(vacancies > 0)
         out.posterior[item, record] = lowest
         for m in range(MOST):
             out.members[item, record, m] = held[m]

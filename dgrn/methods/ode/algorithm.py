@@ -1,7 +1,6 @@
 """The ODE subnetwork search: an independent ensemble of kinetic models for each gene, reduced to edges."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from dgrn.methods.ode.donors import with_donors
 from dgrn.methods.ode.drivers import driver_tables
 from dgrn.methods.ode.options import OdeOptions
 from dgrn.methods.ode.paper import paper_search
-from dgrn.methods.ode.prior import load_prior
 from dgrn.methods.ode.result import OdeNetwork
 from dgrn.methods.runs import run_work
 from dgrn.methods.tables import left_out_table, named_table
@@ -48,16 +46,11 @@ def read(options: OdeOptions) -> TimeCourses:
 
 def prepare(data: TimeCourses, options: OdeOptions) -> Work:
     """The run. The pipeline prepares it twice, without its prior and with it, and reads the data once."""
-    notes, prior = list(data.notes), None
-    inputs, known = data.fingerprint(), None
+    notes, inputs, known = list(data.notes), data.fingerprint(), None
     if options.prior is not None:
-        prior, note = load_prior(options.prior, data.genes)
-        inputs["prior"] = [prior.data, prior.indices, prior.indptr]
-        notes.append(note)
-        if options.control is not None:
-            known = read_prior(options.prior, options).among(data.genes, [])
-            inputs["prior"] += known.identity()
-    search = partial(_search, prior, known)
+        known = read_prior(options.prior, options).among(data.genes, notes)
+        inputs["prior"] = known.identity()
+    search = partial(_search, known)
     return Work(
         method="ode",
         title=OdeNetwork.title,
@@ -71,17 +64,19 @@ def prepare(data: TimeCourses, options: OdeOptions) -> Work:
     )
 
 
-def _search(prior: Any, known: Known | None, data: TimeCourses, options: OdeOptions, job: Job) -> Stored:
+def _search(known: Known | None, data: TimeCourses, options: OdeOptions, job: Job) -> Stored:
     if options.search == "paper":
         found = paper_search(job, data, options)
     else:
         from dgrn.methods.ode.guided import guided_search
 
-        found = guided_search(job, data, options, prior)
+        found = guided_search(job, data, options, known)
     job.info |= {"settings": found.settings} | data.record()
     tables = {"targets": found.targets, "models": found.models} | ({"groups": found.groups} if found.groups else {})
     frames = {name: named_table(columns, data.genes) for name, columns in (tables | {"edges": found.edges}).items()}
-    frames["edges"] = with_donors(frames["edges"], frames["models"], data, found.settings)
+    frames["edges"] = with_donors(frames["edges"], frames["models"], data, found.settings, found.inputs)
     frames |= driver_tables(data, known, frames["edges"])
     arrays = data.arrays() | {"curves": found.curves}
+    if found.inputs is not None and found.is_activity is not None:
+        arrays |= {"inputs": found.inputs, "is_activity": found.is_activity}
     return Stored(job.info, frames | {"left_out": left_out_table(data.left_out)}, arrays)

@@ -21,6 +21,7 @@ def search_demand(run: Callable[..., Stored], data: TimeCourses, options: OdeOpt
     terms = 3 * targets * options.keep * len(data.experiments)  # rows of models.tsv, at most about
     what = f"The search, with a table of {edges:,} edges,"
     client = SCIPY / 2 + 6 * inputs + EDGE_BYTES * min(found, 2 * edges) + 200 * terms
+    client += (4 if options.control else 2) * data.samples.values.nbytes
     needs = [Need(what, "Or lower --top or --keep.", client, 6 * inputs, 25e6, targets, matrices=0)]
     disk = inputs + 40 * found + EDGE_TEXT * edges + 150 * terms
     return Demand(

@@ -1,34 +1,64 @@
-"""The guided search: choose the shared settings, learn which regulators are busy, then search every target.
+"""The guided search: choose the shared settings, learn in a first round what to believe, then search every target.
 
-The first two stages work on fixed samples of all the genes, so a target's result does not depend on which other targets
-were asked for.
+All but the last stage work on fixed samples of all the genes, so a target's result does not depend on which other
+targets were asked for.
 """
 
-from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit, logit
 
 from dgrn.data.courses import TimeCourses
-from dgrn.kinetics.findings import Columns, Findings, edges_per_target, join, reduce_batches, take
+from dgrn.kinetics.findings import Columns, Findings, edges_per_target, reduce_batches, take
 from dgrn.kinetics.guided.ensemble import Batch, Effort, Models, chain_keys, no_models
 from dgrn.kinetics.guided.layout import MISFIT
-from dgrn.kinetics.guided.priors import Prior, trust_in
-from dgrn.kinetics.guided.problem import DIGITS, Problem, Settings, prepare
-from dgrn.kinetics.guided.search import REFIT, Output, Search, count_batch, search_batch, weigh_batch
+from dgrn.kinetics.guided.priors import Outside, Prior, power_of, trust_in
+from dgrn.kinetics.guided.problem import Design, Problem, Settings, prepare
+from dgrn.kinetics.guided.records import Beliefs
+from dgrn.kinetics.guided.search import Output, Search, count_batch, search_batch, weigh_batch
 from dgrn.kinetics.guided.settings import USUAL, choose
+from dgrn.kinetics.guided.timeline import DIGITS
+from dgrn.kinetics.guided.unmeasured import explained, measured_odds, rival_evidence
+from dgrn.methods.known import Known
+from dgrn.methods.ode.batches import STEPS_PER_SWEEP, gathered, map_batches
+from dgrn.methods.ode.guesses import activities_of, listed_in, plan_of
 from dgrn.methods.ode.options import OdeOptions
+from dgrn.methods.ode.perturbations import knockout_odds
 from dgrn.methods.ode.watching import watched
 from dgrn.runtime.job import Job
 
-PILOT = Effort(chains=1, sweeps=4, rounds=2)
-FIRST_ROUND = Effort(chains=1, sweeps=5, rounds=3)
-LAST_ROUND = Effort(chains=8, sweeps=8, rounds=3)
+PILOT = Effort(chains=1, sweeps=4, screens=2)
+FIRST_ROUND = Effort(chains=1, sweeps=5, screens=2)
+LAST_ROUND = Effort(chains=8, sweeps=8, screens=2)
 PILOT_GENES, SAMPLE_GENES = 32, 200
-MOST_CHAINS = 64
-GPU_CHAINS = 4096  # in a task: enough to fill a card, and few enough to leave tasks for other cards
-STEPS_PER_SWEEP = 2.4  # on average: one for each regulator in the model, and one more
-POINTS_PER_SECOND = 3.5e8  # one model's time points in one Gauss-Newton round, on one core
+MOST_FIRST_CHAINS = 4  # for each of a few genes, whose luck would not average out
+USUAL_STIMULI = 10  # the experiments and genes that the usual odds of a stimulus are worth
+MOST_CHAINS, MOST_SWEEPS = 64, 2**20
+
+
+class _Round(NamedTuple):
+    """What a short search of the sample found."""
+
+    frequency: np.ndarray  # (sample, regulators), among the kinetic models
+    gain: np.ndarray  # (sample,): their log Bayes factor over an unmeasured input
+    stimuli: np.ndarray  # (sample, experiments that are no controls): whether the best model has one
+
+    @property
+    def stimulus_odds(self) -> float:
+        """The log odds that an experiment stimulates a gene. It stays near the usual value unless they show another."""
+        some = self.stimuli.sum() + USUAL_STIMULI * expit(Beliefs().stimulus_odds)
+        return round(float(logit(some / (self.stimuli.size + USUAL_STIMULI))), 1)
+
+    @property
+    def measured(self) -> float:
+        return measured_odds(self.gain)
+
+    @property
+    def found(self) -> np.ndarray:
+        """The frequencies, as far as the kinetic models hold."""
+        return self.frequency * explained(self.gain, self.measured)[:, None]
 
 
 def _effort(problem: Problem, trials: int | None) -> Effort:
@@ -37,39 +67,20 @@ def _effort(problem: Problem, trials: int | None) -> Effort:
         return LAST_ROUND
     sweeps = trials / (STEPS_PER_SWEEP * (2 * problem.width + 64))
     chains = int(np.clip(round(sweeps / LAST_ROUND.sweeps), 1, MOST_CHAINS))
-    return LAST_ROUND._replace(chains=chains, sweeps=int(np.clip(round(sweeps / chains), 2, 2**20)))
+    return LAST_ROUND._replace(chains=chains, sweeps=int(np.clip(round(sweeps / chains), 2, MOST_SWEEPS)))
 
 
-def seconds_per_target(problem: Problem, effort: Effort) -> float:
-    """On one core."""
-    rounds = 2 * problem.width * (effort.rounds + 1.5) + 1000  # the candidates, and a few long fits of 32
-    return effort.chains * effort.sweeps * STEPS_PER_SWEEP * rounds * len(problem.times) / POINTS_PER_SECOND
+def _problem(data: TimeCourses) -> Problem:
+    treatments, controls = np.array([(course.stimulus, course.control) for course in data.courses]).T
+    return prepare(data.experiments, data.regulators, Design(treatments, controls.astype(bool), data.steady))
 
 
-def _map(job: Job, stage: str, task: Callable[..., Columns], shared: Any, search: Search, whole: Batch) -> Any:
-    """Run the task over `whole` in batches of half a second on a CPU, and of many thousand chains on a GPU."""
-    effort = search.effort if whole.refit is None else REFIT
-    tallies = 8 * search.problem.width * (effort.chains * effort.records + 8)  # bytes for each target
-    if job.device == "cpu":
-        size = min(0.5 / seconds_per_target(search.problem, effort), 16e6 / tallies)
-    else:
-        size = min(GPU_CHAINS / effort.chains, 2e9 / tallies)
-    parts = np.array_split(np.arange(len(whole.targets)), -(-len(whole.targets) // max(1, int(size))))
-    batches = [whole.part(rows) for rows in parts]
-    return job.map(stage, task, shared, batches, unit="genes", sizes=[len(rows) for rows in parts])
-
-
-def _gathered(job: Job, stage: str, task: Callable[..., Columns], search: Search, whole: Batch) -> Columns:
-    results = dict(_map(job, stage, task, search, search, whole))
-    return join(results[index] for index in range(len(results)))
-
-
-def _sample(search: Search) -> np.ndarray:
+def _sample(problem: Problem, names: np.ndarray, stream: str) -> np.ndarray:
     """Genes that vary, in an order that their names and the seed decide."""
-    varying = np.flatnonzero(~search.problem.flat(np.arange(len(search.names))))
+    varying = np.flatnonzero(~problem.flat(np.arange(len(names))))
     if not len(varying):
         return np.arange(1)
-    return varying[np.argsort(chain_keys(search.names[varying], search.stream, 1)[:, 0], kind="stable")[:SAMPLE_GENES]]
+    return varying[np.argsort(chain_keys(names[varying], stream, 1)[:, 0], kind="stable")[:SAMPLE_GENES]]
 
 
 def _settings(job: Job, search: Search, sample: np.ndarray, given: list[float | None]) -> Settings:
@@ -78,7 +89,7 @@ def _settings(job: Job, search: Search, sample: np.ndarray, given: list[float | 
     if None in given and len(sample) > PILOT_GENES:
         # Genes that need no regulators say nothing about how regulators act.
         plain = Batch(sample, [USUAL] * len(sample), no_models(problem, len(sample)))
-        misfit = _gathered(job, "settings-genes", weigh_batch, search, plain)["states"][:, MISFIT]
+        misfit = gathered(job, "settings-genes", weigh_batch, search, plain)["states"][:, MISFIT]
         genes = sample[np.argsort(misfit < np.median(misfit), kind="stable")[:PILOT_GENES]]
     # With few genes, luck in one short chain would not average out.
     search = search._replace(effort=PILOT._replace(chains=min(PILOT_GENES // len(genes), 2)))
@@ -86,46 +97,96 @@ def _settings(job: Job, search: Search, sample: np.ndarray, given: list[float | 
     def pilot(stage: str, options: list[Settings], refit: Models | None) -> tuple[np.ndarray, list[Models]]:
         models = refit and Models(*(np.tile(array, (len(options), 1)) for array in refit))
         whole = Batch(np.tile(genes, len(options)), [each for each in options for _ in genes], models)
-        found = _gathered(job, stage, weigh_batch, search, whole)
+        found = gathered(job, stage, weigh_batch, search, whole)
         members, states = (np.split(found[name], len(options)) for name in Models._fields)
         return found["evidence"].reshape(len(options), -1), list(map(Models, members, states))
 
-    return choose(problem, pilot, *given)
+    return choose(problem.timeline, pilot, *given)
 
 
-def guided_search(job: Job, data: TimeCourses, options: OdeOptions, prior: Any) -> Findings:
-    """`prior` is None or sparse, genes x genes, regulator by target. Times are in the data's unit."""
-    hill, delay, seed, top = options.hill, options.delay, options.seed, options.top
-    with job.stage("prepare"):
-        problem = prepare(data.experiments, data.regulators)
-        groups = problem.groups()
-    unit = problem.time_unit
-    search = Search(problem, data.genes, job.device, f"{seed} settings", PILOT, Prior())
-    sample = _sample(search)
-    given = [hill, *(None if time is None else round(time / unit, DIGITS) for time in (delay, options.stimulus_end))]
-    settings = _settings(job, search, sample, given)
+def _round(job: Job, stage: str, search: Search, batch: Batch) -> _Round:
+    return _Round(**gathered(job, stage, count_batch, search, batch))
 
-    sample = np.sort(sample)
-    search = search._replace(stream=f"{seed} first", effort=FIRST_ROUND)
-    found = _gathered(job, "search-round-1", count_batch, search, Batch(sample, [settings] * len(sample)))["frequency"]
-    known = Prior(sample=sample, found=found)
-    if prior is not None:
-        listed = prior.tocsr()[data.regulators].T.tocsr()
-        known = known._replace(listed=listed, trust=trust_in(listed, sample, found))
 
-    search = search._replace(stream=f"{seed} last", effort=_effort(problem, options.trials), prior=known)
-    output = Output(search, groups, edges_per_target(top, len(data.targets)), options.keep)
-    whole = Batch(data.targets, [settings] * len(data.targets))
-    members = take({"group": groups, "gene": data.regulators}, np.argsort(groups, kind="stable")[np.sum(groups == 0) :])
+def _first_round(job: Job, search: Search, batch: Batch, known: Known | None) -> tuple[Problem, _Round]:
+    """Search the sample without a prior. A regulator acts through its activity if that explains more of it."""
+    problem, plain = search.problem, _round(job, "search-round-1", search, batch)
+    if known is None:
+        return problem, plain
+    possible, activities = activities_of(problem, known)
+
+    def acting(stage: str, which: np.ndarray) -> tuple[Problem, _Round]:
+        other = replace(problem, regulators=problem.regulators.with_activities(which, activities))
+        return other, _round(job, stage, search._replace(problem=other), batch)
+
+    if not possible.any():
+        return problem, plain
+    active = acting("search-activities", possible)[1]
+    wins = expit(active.gain - plain.gain, dtype=float)
+    # One target's worth of the general tendency decides for a regulator that the sample has no use for.
+    better = wins @ active.frequency - (1 - wins) @ plain.frequency + (2 * wins.mean() - 1) > 0
+    chosen = possible & (better | problem.regulators.flat)
+    return acting("search-inputs", chosen) if chosen.any() else (problem, plain)
+
+
+def _groups(groups: np.ndarray, regulators: np.ndarray) -> Columns:
+    members = np.argsort(groups, kind="stable")[np.sum(groups == 0) :]
+    return take({"group": groups, "gene": regulators}, members) if groups.any() else {}
+
+
+def _record(problem: Problem, settings: Settings, options: OdeOptions, output: Output) -> dict[str, Any]:
+    unit, prior = problem.timeline.unit, output.search.prior
     record = {
         "hill": settings.hill,
-        "delay": settings.delay * unit if delay is None else delay,
+        "delay": settings.delay * unit if options.delay is None else options.delay,
         "stimulus_end": None if np.isinf(settings.stimulus_end) else float(f"{settings.stimulus_end * unit:.8g}"),
-        "chosen": [name for name, value in zip(Settings._fields, given, strict=True) if value is None],
+        "chosen": [name for name in Settings._fields if getattr(options, name) is None],
         "noise": problem.noise.level,
         "noise_floor": problem.noise.floor,
         "time_unit": unit,
-        **({} if prior is None else {"prior_trust": known.trust}),
+        "repeats": (problem.repeats[: len(problem.timeline.courses)] + 1).tolist(),
+        "unmeasured": round(float(expit(-output.measured)), 4),
+        "stimulus_odds": problem.beliefs.stimulus_odds,
+        "plan_power": prior.power,
     }
-    results = _map(job, "search", search_batch, output, search, whole)
-    return reduce_batches(watched(job, data.genes, results), top, members if groups.any() else {}, record)
+    if prior.listed is None:
+        return record
+    return record | {"prior_trust": prior.trust, "activities": int(problem.regulators.is_activity.sum())}
+
+
+def guided_search(job: Job, data: TimeCourses, options: OdeOptions, known: Known | None) -> Findings:
+    """`known` is the user's prior. Times in the options are in the data's unit."""
+    known = known and known.of(data.genes[data.regulators])
+    with job.stage("prepare"):
+        problem, plan, knocked = _problem(data), plan_of(data, known), knockout_odds(data)
+        sample = _sample(problem, data.genes, f"{options.seed} settings")
+        rival = rival_evidence(problem, np.union1d(sample, data.targets))
+    search = Search(problem, data.genes, job.device, f"{options.seed} settings", PILOT, Prior(), rival)
+    times = (options.delay, options.stimulus_end)
+    given = [options.hill, *(time and round(time / problem.timeline.unit, DIGITS) for time in times)]
+    settings = _settings(job, search, sample, given)
+
+    sample = np.sort(sample)
+    effort = FIRST_ROUND._replace(chains=min(SAMPLE_GENES // len(sample), MOST_FIRST_CHAINS))
+    search = search._replace(stream=f"{options.seed} first", effort=effort)
+    problem, first = _first_round(job, search, Batch(sample, [settings] * len(sample)), known)
+    problem = replace(problem, beliefs=problem.beliefs._replace(stimulus_odds=first.stimulus_odds))
+    found, power = first.found, power_of(plan(sample), expit(-first.measured))
+    prior = Prior(plan, power, outside=knocked and Outside(*knocked), sample=sample, found=found)
+    if known is not None:
+        listed = listed_in(known)
+        prior = prior._replace(listed=listed, trust=trust_in(listed.weights[sample].toarray(), found, plan.trust))
+
+    search = Search(
+        problem, data.genes, job.device, f"{options.seed} last", _effort(problem, options.trials), prior, rival
+    )
+    regulators, most = problem.regulators, edges_per_target(options.top, len(data.targets))
+    output = Output(search, first.measured, regulators.groups(problem.noise), most, options.keep)
+    whole = Batch(data.targets, [settings] * len(data.targets))
+    results = watched(job, data.genes, map_batches(job, "search", search_batch, output, search, whole))
+    groups, record = _groups(output.groups, data.regulators), _record(problem, settings, options, output)
+    findings = reduce_batches(results, options.top, groups, record)
+    if not regulators.is_activity.any():
+        return findings
+    inputs = regulators.mean[:, : problem.timeline.courses[-1].stop] * regulators.peaks[:, None]
+    return findings._replace(inputs=inputs, is_activity=regulators.is_activity)

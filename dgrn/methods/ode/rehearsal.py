@@ -21,7 +21,7 @@ from dgrn.runtime.stored import Stored
 
 SAMPLE_SECONDS = 1.5
 MOST_TRIALS = 200_000  # for one target in a rehearsal
-MOST_REGULATORS = 1000  # in a rehearsal of the guided search
+MOST_REGULATORS = 10_000  # in a rehearsal of the guided search; with so many, screening them is most of its work
 SHORTEST_CHAIN = 10  # the trials for each regulator below which it cannot go
 
 
@@ -74,7 +74,7 @@ def search_seconds(
     run: Callable[..., Stored], data: TimeCourses, options: OdeOptions, edges: int, budget: Budget
 ) -> dict[str, float]:
     trials = options.trials and min(options.trials, MOST_TRIALS)
-    # The guided search weighs every regulator at each step, so a sample of them shows its pace. Given a number of
+    # The guided search screens every regulator at each step, so a sample of them shows its pace. Given a number of
     # trials, its last stage takes fewer steps instead.
     every = -(-len(data.regulators) // MOST_REGULATORS) if options.search == "guided" else 1
     pool, start = _Rehearsal(), time.thread_time()
