@@ -57,7 +57,7 @@ def draw(edges: pd.DataFrame, markers: list[str], path: Path) -> None:
 
 def main(folder: Path) -> None:
     normal, tumour = load()
-    network = dgrn.double_ot(normal, tumour, paired=True, top=TOP)
+    network = dgrn.double_ot(normal, tumour, paired=True, top=TOP, cost="paper")
     genes = network.tables["genes"].assign(degree=lambda table: table["out_degree"] + table["in_degree"])
     print(f"{network.summary()}, which join {(genes['degree'] > 0).sum():,} genes. The best connected:")
     print(genes.nlargest(5, "degree").to_string(index=False, float_format="{:.3g}".format))
@@ -72,7 +72,7 @@ def main(folder: Path) -> None:
     print(f"Wrote subnetwork.tsv and subnetwork.png to {folder}\n")
 
     for align in ("paper", "whitened"):
-        pairs = dgrn.double_ot(normal, tumour, paired=False, align=align, top=TOP).pairs
+        pairs = dgrn.double_ot(normal, tumour, paired=False, align=align, top=TOP, cost="paper").pairs
         own = (pairs["before"] == pairs["after"]).sum()
         print(f"Names ignored, align={align}: {own} of {len(pairs)} normal samples get their own patient's tumour")
 

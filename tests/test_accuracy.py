@@ -50,7 +50,7 @@ def test_ties_count_as_in_scikit_learn_in_any_order(levels):
 @pytest.mark.parametrize("restrict", ["none", "genes", "regulators"])
 @pytest.mark.parametrize("listed", [False, True])
 def test_double_ot_is_scored_in_full_whatever_its_top(samples, monkeypatch, restrict, listed):
-    monkeypatch.setattr("dgrn.methods.ot.result.BLOCK", 700)
+    monkeypatch.setattr("dgrn.transport.fused.plan.BLOCK", 700)
     before, after, truth = samples
     truth = truth[truth["regulator"] != truth["regulator"].iloc[0]]
     options = {"paired": True, "regulators": list(before.index[::2]) if listed else None}

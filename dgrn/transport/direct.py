@@ -9,12 +9,14 @@ from dgrn.device import Device, get_device
 from dgrn.device.lanes import LANES, Array, padded
 from dgrn.transport import effects
 from dgrn.transport.plan import Plan
-from dgrn.transport.ranks import rank_genes
+from dgrn.transport.ranks import Ranks, rank_genes
 from dgrn.transport.tiles import tile_rows
 
 CANDIDATES = 128  # for each target
 MOST_CHOSEN = 12  # regulators in one target's regression, and at most one for each 4 pairs
 _BLOCK = 1024  # targets in one CPU task
+_PROBES = 2000  # pairs of genes on which repetition is measured
+_LEAST_SAMPLES = 3  # leave a regression one degree of freedom
 _WIDENING = 5.0  # how much more widely a changed gene's statistics spread than an unchanged one's
 _UNCHANGED = 0.01  # an unchanged gene's prior weight, where a changed one's is 1
 
@@ -29,6 +31,7 @@ class Regressions(NamedTuple):
     after: np.ndarray
     after_scale: np.ndarray
     samples: int
+    independent: int  # of the samples; fewer where subjects were measured more than once
     regulators: np.ndarray
     log_u: np.ndarray  # the plan's row scalings; a target's own does not change which candidates are its best
     sharpness: float
@@ -38,15 +41,28 @@ class Regressions(NamedTuple):
 
     @property
     def blocks(self) -> list[range]:
-        """The targets of each task."""
-        genes, step = len(self.after), _BLOCK if self.device == "cpu" else 16 * _BLOCK
-        return [range(start, min(start + step, genes)) for start in range(0, genes, step)]
+        return target_blocks(len(self.after), self.device)
+
+
+def target_blocks(genes: int, device: str) -> list[range]:
+    """The targets of each task."""
+    step = _BLOCK if device == "cpu" else 16 * _BLOCK
+    return [range(start, min(start + step, genes)) for start in range(0, genes, step)]
 
 
 def regressions(
-    plan: Plan, before: np.ndarray, after: np.ndarray, regulators: np.ndarray, top: int | None, device: str
+    plan: Plan,
+    before: np.ndarray,
+    after: np.ndarray,
+    regulators: np.ndarray,
+    top: int | None,
+    device: str,
+    subject: np.ndarray | None = None,
 ) -> Regressions:
-    """``before`` and ``after`` are (genes, pairs): a target's own level before counts even if it is no regulator."""
+    """``before`` and ``after`` are (genes, pairs): a target's own level before counts even if it is no regulator.
+
+    Pairs that share a ``subject`` code are not independent.
+    """
     genes, samples = before.shape
     ranks, scale = plan.before_ranks, plan.before_scale
     if len(regulators) < genes:
@@ -55,9 +71,27 @@ def regressions(
     widen = (0, 0), (0, padded(samples) - samples)
     arrays = np.pad(ranks, widen), scale, np.pad(plan.after_ranks, widen), plan.after_scale
     log_u = plan.log_u - plan.log_u.max()
+    independent = samples if subject is None else independent_samples(ranks, plan.after_ranks, subject, samples)
     return Regressions(
-        *arrays, samples, regulators, log_u, plan.sharpness, log_prior(before, after, itself), top, device
+        *arrays, samples, independent, regulators, log_u, plan.sharpness, log_prior(before, after, itself), top, device
     )
+
+
+def independent_samples(left: np.ndarray, right: np.ndarray, subject: np.ndarray, samples: float) -> int:
+    """How many of so many samples count, given that a subject's repeat each other. Columns have ``subject`` codes.
+
+    It compares the variance of a product of unrelated rows when summed by subject with that when summed by column.
+    """
+    order = np.argsort(subject, kind="stable")
+    starts = np.flatnonzero(np.diff(subject[order], prepend=-1))
+    if len(starts) < len(subject):
+        rng = np.random.default_rng(0)
+        first, second = (rows[rng.integers(len(rows), size=_PROBES)][:, order].astype(float) for rows in (left, right))
+        terms = first * second
+        terms -= terms.mean(axis=1, keepdims=True)  # a real link is no repetition
+        by_subject = np.square(np.add.reduceat(terms, starts, axis=1)).sum() * len(starts) / max(len(starts) - 1, 1)
+        samples *= min(1.0, np.square(terms).sum() / by_subject) if by_subject else len(starts) / len(subject)
+    return max(round(samples), _LEAST_SAMPLES)
 
 
 def log_prior(before: np.ndarray, after: np.ndarray, itself: np.ndarray) -> np.ndarray:
@@ -105,23 +139,45 @@ def _candidates(task: Regressions, targets: range, device: Device) -> Array:
 
 def regress(task: Regressions, targets: range) -> Found:
     """The ``top`` best direct edges into these targets."""
-    device = get_device(task.device)
-    xp, picked = device.xp, _candidates(task, targets, device)
+    device, mine = get_device(task.device), slice(targets.start, targets.stop)
+    picked = _candidates(task, targets, device)
     genes = device.put(np.append(task.regulators, -1), np.int32)[picked]
-    before = device.put(task.before), device.put(task.before_scale), device.put(task.log_prior, np.float32)
-    after = device.put(task.after), device.put(task.after_scale)
-    # A target has one regulator a priori, and each effect's size costs half the log of the sample size (BIC).
-    offset = float(-np.log(len(task.regulators)) - 0.5 * np.log(task.samples))
+    before = Ranks(device.put(task.before), device.put(task.before_scale))
+    own = Ranks(before.centred[mine], before.scale[mine])
+    after = Ranks(device.put(task.after[mine]), device.put(task.after_scale[mine]))
+    log_prior = device.put(task.log_prior, np.float32)
+    prior = log_prior[genes] + (log_prior[mine, None] + np.float32(even_odds(len(task.regulators), task.independent)))
+    scores, partial = select(device, before, own, after, genes, prior, task.independent)
+    return best_in_block(device, picked, targets, task.top, score=scores, effect=partial)
 
-    shape = effects.FACTOR + 1 + min(MOST_CHOSEN, task.samples // 4), picked.shape[1] + LANES
-    slots = device.slots(len(targets), 4 * shape[0] * shape[1])
+
+def even_odds(regulators: int, samples: int) -> float:
+    """A target has one regulator a priori, and each effect's size costs half the log of the sample size (BIC)."""
+    return float(-np.log(regulators) - 0.5 * np.log(samples))
+
+
+def select(
+    device: Device, sources: Ranks, own: Ranks, targets: Ranks, picked: Array, prior: Array, samples: int
+) -> tuple[Array, Array]:
+    """Scores and partial correlations of each target's candidates, given its row of ``own`` and its other regulators.
+
+    ``picked`` is (targets, candidates) rows of ``sources`` or -1, and ``prior`` their log odds. Rows are padded to
+    whole lanes. ``samples`` counts the independent ones.
+    """
+    shape = effects.FACTOR + 1 + min(MOST_CHOSEN, samples // 4), picked.shape[1] + LANES
+    slots = device.slots(len(picked), 4 * shape[0] * shape[1])
     scores, partial = device.empty(*picked.shape), device.empty(*picked.shape)
-    arguments = *before, targets.start, *after, offset, task.samples, genes, device.empty(slots, *shape)
-    device.launch(effects.select_regulators, len(targets), *arguments, scores, partial, slots=slots)
+    arguments = *sources, *own, *targets, samples, picked, prior, device.empty(slots, *shape)
+    device.launch(effects.select_regulators, len(picked), *arguments, scores, partial, slots=slots)
+    return scores, partial
 
-    kept = _best(xp, scores.ravel(), task.top)
-    found = picked.ravel()[kept], kept // picked.shape[1] + targets.start, scores.ravel()[kept], partial.ravel()[kept]
-    return dict(zip(("row", "column", "score", "effect"), map(device.get, found), strict=True))
+
+def best_in_block(device: Device, picked: Array, targets: range, top: int | None, **columns: Array) -> Found:
+    """The candidates with the ``top`` best of the column "score", on the host. All are (targets, candidates)."""
+    kept = _best(device.xp, columns["score"].ravel(), top)
+    found = {"row": picked.ravel()[kept], "column": kept // picked.shape[1] + targets.start}
+    found |= {name: values.ravel()[kept] for name, values in columns.items()}
+    return {name: device.get(values) for name, values in found.items()}
 
 
 def _best(xp: Array, scores: Array, top: int | None) -> Array:

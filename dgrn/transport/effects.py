@@ -135,23 +135,23 @@ def select_regulators(
     item: int,
     before: Array,
     before_scale: Array,
-    log_prior: Array,
-    first: int,
+    own: Array,
+    own_scale: Array,
     after: Array,
     after_scale: Array,
-    offset: float,
     samples: int,
     picked: Array,
+    prior: Array,
     scratch: Array,
     scores: Array,
     effects: Array,
 ) -> None:
-    """Regress target ``first + item`` on its own level before, then on each likeliest candidate while one is likely.
+    """Regress a target, ``after[item]``, on ``own[item]``, then on each likeliest candidate while one is likely.
 
     A candidate's effect is its partial correlation given all the others chosen. Its score is log(1 + odds), where
-    the log odds are the prior's plus the log likelihood ratio of that effect. ``picked`` holds gene numbers.
+    the log odds are the prior's plus the log likelihood ratio of that effect. ``picked`` holds rows of ``before``.
     """
-    work, candidates, odds, target = scratch[slot()], picked[item], scores[item], first + item
+    work, candidates, odds = scratch[slot()], picked[item], scores[item]
     width = candidates.shape[0]
     sync()
     for column in range(0, width, LANES):
@@ -159,18 +159,18 @@ def select_regulators(
         scale = where(gene >= 0, gather(before_scale, maximum(gene, 0)), f32(0))
         store(work[SCALE], column, scale)
         store(work[LEFT], column, where(scale > 0.0, f32(1), f32(0)))
-        store(work[PRIOR], column, gather(log_prior, maximum(gene, 0)) + (log_prior[target] + offset))
+        store(work[PRIOR], column, load(prior[item], column))
     store(work[LEFT], width, f32(0))
     store(work[WITH_TARGET], width, f32(0))
-    _correlate(before, candidates, after[target], after_scale[target], work, WITH_TARGET)
+    _correlate(before, candidates, after[item], after_scale[item], work, WITH_TARGET)
 
     parts = f32(lane()) * 0.0
     for sample in range(0, before.shape[1], LANES):
-        parts += load(before[target], sample) * load(after[target], sample)
-    effect = f32(total(parts) * before_scale[target] * after_scale[target])
-    residual, spread, regulator, pivot, steps = f32(1), f32(1), i32(target), i32(0), i32(0)
+        parts += load(own[item], sample) * load(after[item], sample)
+    effect = f32(total(parts) * own_scale[item] * after_scale[item])
+    residual, spread, pivot, steps = f32(1), f32(1), i32(0), i32(0)
+    _correlate(before, candidates, own[item], own_scale[item], work, FACTOR)
     while pivot >= 0:
-        _correlate(before, candidates, before[regulator], before_scale[regulator], work, FACTOR + steps)
         _condition(work, steps, pivot, spread, effect)
         work[CHOSEN, steps] = f32(pivot)
         residual = max(f32(residual - effect * effect), f32(0))
@@ -181,6 +181,7 @@ def select_regulators(
         if pivot >= 0:
             regulator, spread = candidates[pivot], sqrt(work[LEFT, pivot])
             effect = f32(work[WITH_TARGET, pivot] / spread)
+            _correlate(before, candidates, before[regulator], before_scale[regulator], work, FACTOR + steps)
 
     for step in range(1, steps):
         coefficient, variance = -work[WITH_TARGET, width + step], -work[LEFT, width + step]

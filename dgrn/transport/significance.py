@@ -21,10 +21,18 @@ class Null(NamedTuple):
     own: np.ndarray  # the gene's own level before, less the factors, with a mean square of 1
     factors: np.ndarray  # (pairs, factors), orthonormal
     values: np.ndarray  # each gene's values after, increasing
+    subject: np.ndarray | None  # (pairs,) codes from 0, if any subject has several pairs
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
-        """Each gene's own values after, in a new order: the rest is shuffled, for all genes alike (Freedman-Lane)."""
-        rest = self.rest.take(rng.permutation(self.rest.shape[1]), axis=1)
+        """Each gene's own values after, in a new order: the rest is shuffled, for all genes alike (Freedman-Lane).
+
+        Shuffling would part a subject's repeated samples, so there each subject's rest gets a random sign instead.
+        """
+        if self.subject is None:
+            rest = self.rest.take(rng.permutation(self.rest.shape[1]), axis=1)
+        else:
+            rest = self.rest * rng.choice(np.array([-1, 1], np.float32), self.subject.max() + 1)[self.subject]
+            rest -= rest.mean(axis=1, keepdims=True)
         _take_out(rest, self.own, self.factors)
         rest *= inverse_spread(rest) * np.sqrt(np.vecdot(self.rest, self.rest) / rest.shape[1])[:, None]
         rest += self.kept
@@ -33,8 +41,8 @@ class Null(NamedTuple):
         return out
 
 
-def null_model(before: np.ndarray, after: np.ndarray) -> Null:
-    """From paired or aligned (genes, pairs) matrices."""
+def null_model(before: np.ndarray, after: np.ndarray, subject: np.ndarray | None = None) -> Null:
+    """From paired or aligned (genes, pairs) matrices, and the code of each pair's subject."""
     genes, pairs = before.shape
     own, ranks = (standardise(rank_genes(values, get_device("cpu")).centred[:genes]) for values in (before, after))
     factors = find_factors(own, min(MOST_FACTORS, pairs // 4)).scores
@@ -42,7 +50,8 @@ def null_model(before: np.ndarray, after: np.ndarray) -> Null:
     own *= inverse_spread(own)
     rest = ranks.copy()
     _take_out(rest, own, factors)
-    return Null(ranks - rest, rest, own, factors, np.sort(after, axis=1))
+    repeated = subject is not None and len(np.unique(subject)) < pairs
+    return Null(ranks - rest, rest, own, factors, np.sort(after, axis=1), subject if repeated else None)
 
 
 def _take_out(ranks: np.ndarray, own: np.ndarray, factors: np.ndarray) -> None:

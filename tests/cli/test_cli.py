@@ -36,7 +36,7 @@ def test_ot_starts_a_cluster_and_gives_the_python_result(folder):
     )
     assert done.returncode == 0, done.stderr
     assert re.search(r"Dashboard: http://127\.0\.0\.1:\d+", done.stderr)
-    assert re.search(r"sinkhorn: 1 of \d+ passes.* left", done.stderr)
+    assert re.search(r"sinkhorn: 1 of \d+ passes", done.stderr)
     expected = dgrn.double_ot(*dgrn.simulate_samples(80, 20)[:2], paired=True, top=1000, device="cpu").edges
     pd.testing.assert_frame_equal(pd.read_csv(folder / "ot" / "edges.tsv", sep="\t"), expected, rtol=1e-6)
 

@@ -36,7 +36,7 @@ def pairs(edges):
 
 @pytest.mark.parametrize(("name", "delimiter"), [("a.csv", ","), ("a.tsv", "\t"), ("a.csv.gz", ",")])
 def test_pyscenic_gets_each_regulators_best_from_the_whole_plan(run, tmp_path, monkeypatch, name, delimiter):
-    monkeypatch.setattr("dgrn.methods.ot.result.BLOCK", 1000)
+    monkeypatch.setattr("dgrn.transport.fused.plan.BLOCK", 1000)
     assert main(["export", str(run), "--format", "pyscenic", "-o", str(tmp_path / name)]) == 0
     table, scores = pd.read_csv(tmp_path / name, sep=delimiter), dgrn.open_run(run).scores()
     assert list(table) == ["TF", "target", "importance"] and table["importance"].is_monotonic_decreasing

@@ -19,7 +19,7 @@ SEARCHES = ["paper", "guided"]
 
 
 def ot(before=BEFORE, after=AFTER, **options):
-    return dgrn.double_ot(before, after, **{"paired": True, "top": "all", "device": "cpu"} | options)
+    return dgrn.double_ot(before, after, **{"paired": True, "top": "all", "device": "cpu", "cost": "paper"} | options)
 
 
 def ode(series, search="paper", **options):

@@ -95,7 +95,7 @@ def test_a_stopped_overwrite_keeps_its_finished_stage(config, monkeypatch):
         run_pipeline(config, overwrite=True)
     with pytest.raises(dgrn.InputError, match="has not finished"):
         dgrn.open_run(config.parent / "run")
-    monkeypatch.setattr("dgrn.methods.ot.algorithm._algorithm", lambda *_: pytest.fail("repeated"))
+    monkeypatch.setattr("dgrn.methods.ot.fused.infer", lambda *_: pytest.fail("repeated"))
     with when_logged({"search-round-1: resuming": list}):
         assert run_pipeline(config, overwrite=True).info["seed"] == 4
 
@@ -131,7 +131,7 @@ def test_another_method_replaces_both_stages_and_none_of_the_users_files(config,
 def test_the_search_alone_is_repeated_once_its_folder_is_deleted(config, finished, monkeypatch):
     shutil.rmtree(shutil.copytree(finished, config.parent / "run") / "ode")
     edit(config, "trials = 30", "trials = 60")
-    monkeypatch.setattr("dgrn.methods.ot.algorithm._algorithm", lambda *_: pytest.fail("repeated"))
+    monkeypatch.setattr("dgrn.methods.ot.fused.infer", lambda *_: pytest.fail("repeated"))
     run_pipeline(config)
     assert dgrn.open_run(config.parent / "run").info["parameters"]["ode"]["trials"] == 60
 

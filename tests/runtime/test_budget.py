@@ -109,7 +109,7 @@ def test_a_dry_run_for_a_cluster_file_needs_no_batch_system(samples, tmp_path, m
 
 @pytest.mark.parametrize(
     ("keywords", "remedy"),
-    [({"memory": "100MB"}, "Raise --memory"), ({"memory": "800MB", "top": "all"}, "lower --top")],
+    [({"memory": "100MB"}, "Raise --memory"), ({"memory": "800MB", "top": "all", "cost": "paper"}, "lower --top")],
 )
 def test_a_run_that_cannot_fit_is_refused_with_the_remedy(samples, tmp_path, keywords, remedy):
     keywords = keywords | {"paired": True, "device": "cpu", "out": tmp_path / "run"}
@@ -141,7 +141,7 @@ def test_memory_beyond_the_allocation_is_not_planned(node, samples):
 def test_the_command_stays_under_its_limit_and_near_its_forecast(tmp_path):
     """The matrix alone would take 576 MB."""
     tables = write_samples(tmp_path, 12_000, 16)
-    arguments = ["ot", *tables, "--paired", "--top", "2000", "--device", "cpu", "--workers", "2"]
+    arguments = ["ot", *tables, "--paired", "--cost", "paper", "--top", "2000", "--device", "cpu", "--workers", "2"]
     assert main([*arguments, "--no-store-cost", "-o", str(tmp_path / "roomy")]) == 0
     peak = peak_bytes(*arguments, "--memory", "600MB", "-o", tmp_path / "tight")
     roomy, tight = dgrn.open_run(tmp_path / "roomy"), dgrn.open_run(tmp_path / "tight")

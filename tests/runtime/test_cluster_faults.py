@@ -26,7 +26,7 @@ from dgrn.runtime.options import RunOptions
 from tests.support.runs import SEARCH, assert_same_cost, assert_same_edges, running, until, when_logged
 from tests.support.workers import LOOPBACK
 
-OT = {"paired": True, "top": 2000, "bootstrap": 6, "device": "cpu"}
+OT = {"paired": True, "top": 2000, "bootstrap": 6, "device": "cpu", "cost": "paper"}
 
 
 @pytest.fixture(scope="module")

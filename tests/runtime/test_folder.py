@@ -16,7 +16,7 @@ from dgrn.methods.ot.labelled_cost import open_cost
 from dgrn.runtime.cost_store import ZarrCost, missing_chunks
 from tests.support.runs import SEARCH, contents, interrupt, when_logged
 
-OT = {"paired": True, "top": 500, "device": "cpu"}
+OT = {"paired": True, "top": 500, "device": "cpu", "cost": "paper"}
 
 
 @pytest.fixture(scope="module")

@@ -52,7 +52,7 @@ def commands(home):
     tables, series = write_samples(home), write_series(home, 130)
     everything = ["--unpaired", "--direct", "--permutations", "4", "--bootstrap", "4"]
     found = {
-        "ot": ["ot", *tables, "--paired", "--top", "2000"],
+        "ot": ["ot", *tables, "--paired", "--cost", "paper", "--top", "2000"],
         "all": ["ot", *tables, "--top", "2000", *everything],
         "ode": ["ode", series, *SEARCH_FLAGS],
     }

@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 
+import dgrn
 from dgrn.runtime.clusters import open_pool
 from dgrn.runtime.options import RunOptions
 from dgrn.transport import sinkhorn
@@ -62,3 +63,7 @@ def check_placement(client, device):
     assert len({os.getpid(), *processes}) == 3
     assert built == shares == (5, 5)
     assert tiles.built == 0
+
+
+def by_paper(*tables, **options):
+    return dgrn.double_ot(*tables, cost="paper", **options)

@@ -145,7 +145,10 @@ def test_many_cells_are_paired_in_tiles_like_with_like(method):
 def test_hidden_names_give_the_paired_result():
     before, after, _ = dgrn.simulate_samples(200, 30)
     hidden = after.set_axis([f"T{k}" for k in np.random.default_rng(0).permutation(30)], axis=1)
-    aligned, paired = dgrn.double_ot(before, hidden, top=500), dgrn.double_ot(before, after, paired=True, top=500)
+    aligned, paired = (
+        dgrn.double_ot(before, hidden, top=500, cost="paper"),
+        dgrn.double_ot(before, after, paired=True, top=500, cost="paper"),
+    )
     assert aligned.edges.equals(paired.edges)
     assert aligned.pairs["confidence"].min() > 0.99
     assert aligned.info["alignment"]["informative"]
@@ -179,9 +182,13 @@ def test_a_gene_that_is_constant_on_the_pairs_is_left_out():
     before, after, _ = dgrn.simulate_samples(200, 30)
     before = before.iloc[:, :20]
     after.loc["G7", before.columns] = 3.0
-    network = dgrn.double_ot(before, after, paired=False, top=300, regulators=["G7", "G8", "G9"], permutations=2)
+    network = dgrn.double_ot(
+        before, after, paired=False, top=300, regulators=["G7", "G8", "G9"], permutations=2, cost="paper"
+    )
     assert network.tables["left_out"].to_numpy().tolist() == [["G7", "constant on the aligned samples"]]
-    without = dgrn.double_ot(before.drop("G7"), after.drop("G7"), paired=True, top=300, regulators=["G8", "G9"])
+    without = dgrn.double_ot(
+        before.drop("G7"), after.drop("G7"), paired=True, top=300, regulators=["G8", "G9"], cost="paper"
+    )
     assert network.edges.drop(columns="q_value").equals(without.edges)
 
 

@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 import dgrn
 from dgrn.transport import direct
 from tests.support.cuda import DEVICES
+from tests.support.transport import by_paper
 
 
 def partial_correlation(x, y, given):
@@ -35,7 +36,7 @@ def test_scores_equal_forward_selection_by_least_squares(device, genes, samples,
     before, after, truth = dgrn.simulate_samples(genes, samples, differential=0.4)
     before, after = before.round(1), after.round(1)  # ties
     options = {"paired": True, "top": "all", "regulators": list(before.index[:listed]), "normalise": "off"}
-    network = dgrn.double_ot(before, after, direct=True, device=device, **options)
+    network = by_paper(before, after, direct=True, device=device, **options)
     x, y = (pd.DataFrame(rankdata(table, axis=1), table.index) for table in (before, after))
     prior = pd.Series(direct.log_prior(before.values, after.values, x.corrwith(y, axis=1).values), before.index)
     most = 0
@@ -52,7 +53,7 @@ def test_scores_equal_forward_selection_by_least_squares(device, genes, samples,
 @pytest.mark.parametrize("device", DEVICES)
 def test_candidates_are_those_that_send_each_target_most_mass(device):
     before, after, _ = dgrn.simulate_samples(1100, 20)
-    network = dgrn.double_ot(before, after, paired=True, direct=True, top="all", device=device)
+    network = by_paper(before, after, paired=True, direct=True, top="all", device=device)
     edges, plan = network.edges, network.scores()
     mass = plan.to_numpy() * (1 - np.eye(1100))
     assert (edges["target"].value_counts() == direct.CANDIDATES).all()
@@ -62,14 +63,14 @@ def test_candidates_are_those_that_send_each_target_most_mass(device):
     least = edges.groupby("target")["mass"].min()[plan.columns]
     np.testing.assert_allclose(least, np.sort(mass, axis=0)[-direct.CANDIDATES], rtol=1e-4)
     assert edges["score"].is_monotonic_decreasing
-    assert dgrn.double_ot(before, after, paired=True, direct=True, top=77, device=device).edges.equals(edges[:77])
+    assert by_paper(before, after, paired=True, direct=True, top=77, device=device).edges.equals(edges[:77])
 
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_identical_genes_tie_without_harm(device):
     before, after, _ = dgrn.simulate_samples(300, 12)
     before.iloc[:200] = before.iloc[0]
-    edges = dgrn.double_ot(
+    edges = by_paper(
         before, before + after * (np.arange(300) % 2)[:, None], paired=True, direct=True, device=device
     ).edges
     assert len(edges) == 300 * direct.CANDIDATES
@@ -82,7 +83,7 @@ def test_a_bystander_falls_and_a_masked_regulator_rises():
     cause, twin, weak, noise = np.random.default_rng(0).standard_normal((4, 100))
     before.loc[["G1", "G2", "G3"]] = np.array([cause, cause + 0.5 * twin, weak]) + 6
     after.loc["G9"] = 6 + cause - 0.4 * weak + 0.2 * noise
-    plain, edges = (dgrn.double_ot(before, after, paired=True, direct=on).edges for on in (False, True))
+    plain, edges = (by_paper(before, after, paired=True, direct=on).edges for on in (False, True))
     assert set(plain[plain["target"] == "G9"]["regulator"][:2]) == {"G1", "G2"}
     assert edges[["regulator", "target", "sign"]][:2].values.tolist() == [["G1", "G9", 1], ["G3", "G9", -1]]
     assert edges.set_index(["regulator", "target"])["score"]["G2", "G9"] < edges["score"][1] / 20
@@ -90,7 +91,7 @@ def test_a_bystander_falls_and_a_masked_regulator_rises():
 
 def test_direct_edges_are_more_accurate_on_the_papers_simulation():
     before, after, truth = dgrn.simulate_samples(500, 40, differential=0.1, parents=5)
-    plain, better = (dgrn.double_ot(before, after, paired=True, direct=on, top="all") for on in (False, True))
+    plain, better = (by_paper(before, after, paired=True, direct=on, top="all") for on in (False, True))
     assert dgrn.evaluate(better, truth).aupr > 1.4 * dgrn.evaluate(plain, truth).aupr
 
 
@@ -98,7 +99,7 @@ def test_direct_edges_are_more_accurate_on_the_papers_simulation():
 @pytest.mark.parametrize("is_direct", [False, True])
 def test_the_gene_summary_adds_up_the_plan_and_the_edges(regulators, is_direct):
     before, after, _ = dgrn.simulate_samples(90, 30)
-    network = dgrn.double_ot(before, after, paired=True, top=60, regulators=regulators, relax=0.1, direct=is_direct)
+    network = by_paper(before, after, paired=True, top=60, regulators=regulators, relax=0.1, direct=is_direct)
     genes, plan = network.tables["genes"].set_index("gene"), network.scores()
     expected = {
         "outgoing_mass": plan.sum(axis=1),
@@ -114,10 +115,10 @@ def test_the_gene_summary_adds_up_the_plan_and_the_edges(regulators, is_direct):
 def test_an_edge_table_that_cannot_fit_is_refused():
     before, after, _ = dgrn.simulate_samples(20_000, 8)
     with pytest.raises(dgrn.InputError, match="400,000,000 edges"):
-        dgrn.double_ot(before, after, paired=True, top="all", memory="4GB")
+        by_paper(before, after, paired=True, top="all", memory="4GB")
 
 
 def test_swapping_the_conditions_reverses_every_edge():
     before, after, _ = dgrn.simulate_samples(80, 30)
-    forward, backward = dgrn.double_ot(before, after, paired=True), dgrn.double_ot(after, before, paired=True)
+    forward, backward = by_paper(before, after, paired=True), by_paper(after, before, paired=True)
     np.testing.assert_allclose(forward.scores(), backward.scores().T, rtol=1e-4)

@@ -11,6 +11,7 @@ from dgrn.transport import significance
 from dgrn.transport.align import Aligner
 from tests.support.cohorts import simulate_cohorts
 from tests.support.cuda import DEVICES
+from tests.support.transport import by_paper
 
 
 def is_true(edges, truth):
@@ -40,7 +41,7 @@ def strangers(seed):
     ],
 )
 def test_data_with_no_links_rarely_give_a_discovery(make, options, direct):
-    runs = [dgrn.double_ot(*make(seed), permutations=40, top=500, direct=direct, **options) for seed in range(5)]
+    runs = [by_paper(*make(seed), permutations=40, top=500, direct=direct, **options) for seed in range(5)]
     assert np.median([run.edges["q_value"].min() for run in runs]) > 0.15
     assert sum(run.edges["q_value"].min() < 0.05 for run in runs) <= 1
 
@@ -50,7 +51,7 @@ def test_data_with_no_links_rarely_give_a_discovery(make, options, direct):
 def test_true_links_are_found_with_few_false_ones_and_are_stable(device, direct):
     before, after, truth = dgrn.simulate_samples(300, 80, differential=0.2, parents=3)
     options = {"permutations": 30, "bootstrap": 20, "direct": direct, "top": 2000, "device": device}
-    edges = dgrn.double_ot(before, after, paired=True, **options).edges
+    edges = by_paper(before, after, paired=True, **options).edges
     true, found = is_true(edges, truth), edges["q_value"] < 0.1
     assert true[found].sum() > len(truth) / 4
     assert true[found].mean() >= 0.85
@@ -85,7 +86,7 @@ def test_q_values_equal_their_definition(count):
 def test_every_replicate_aligns_again(monkeypatch):
     calls, pair = [], Aligner.pair
     monkeypatch.setattr(Aligner, "pair", lambda *arguments: calls.append(1) or pair(*arguments))
-    network = dgrn.double_ot(*dgrn.simulate_samples(60, 20)[:2], paired=False, permutations=3, bootstrap=4)
+    network = by_paper(*dgrn.simulate_samples(60, 20)[:2], paired=False, permutations=3, bootstrap=4)
     assert len(calls) == 1 + 3 + 4
     assert any("below 1 / 4" in note for note in network.info["notes"])
 
@@ -93,27 +94,27 @@ def test_every_replicate_aligns_again(monkeypatch):
 def test_a_cluster_gives_the_same_result_and_stores_one_cost_matrix(two_workers, tmp_path):
     data = dgrn.simulate_samples(150, 30)[:2]
     options = {"paired": False, "direct": True, "permutations": 6, "bootstrap": 5, "top": 400, "device": "cpu"}
-    here = dgrn.double_ot(*data, **options, workers=1)
-    dgrn.double_ot(*data, **options, client=two_workers, out=tmp_path / "run")
+    here = by_paper(*data, **options, workers=1)
+    by_paper(*data, **options, client=two_workers, out=tmp_path / "run")
     there = dgrn.open_run(tmp_path / "run")
     pd.testing.assert_frame_equal(here.edges, there.edges, rtol=1e-4, check_dtype=False)
     assert [path.name for path in tmp_path.rglob("*.zarr")] == ["cost.zarr"]
-    assert not dgrn.double_ot(*data, **options, seed=1).edges["stability"].equals(here.edges["stability"])
+    assert not by_paper(*data, **options, seed=1).edges["stability"].equals(here.edges["stability"])
 
 
 def test_a_stopped_run_resumes_without_aligning_or_permuting_again(monkeypatch, tmp_path):
     data = dgrn.simulate_samples(80, 20)[:2]
     options = {"paired": False, "permutations": 4, "bootstrap": 3, "top": 100, "workers": 1}
-    whole = dgrn.double_ot(*data, **options)
+    whole = by_paper(*data, **options)
 
     def stop(*_, **__):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(resampling, "stability", stop)
-        dgrn.double_ot(*data, **options, out=tmp_path / "run")
+        by_paper(*data, **options, out=tmp_path / "run")
     monkeypatch.setattr("dgrn.methods.ot.pairing.align", None)
     monkeypatch.setattr(resampling, "null_replicate", None)
-    resumed = dgrn.double_ot(*data, **options, out=tmp_path / "run")
+    resumed = by_paper(*data, **options, out=tmp_path / "run")
     assert resumed.edges.equals(whole.edges)
     assert resumed.pairs.equals(whole.pairs)

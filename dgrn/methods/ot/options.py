@@ -1,9 +1,11 @@
 """The options of Double OT."""
 
+from typing import Any
+
 from dgrn.data.limits import MIN_SAMPLES
 from dgrn.data.options.conditions import ConditionOptions
 from dgrn.methods.options import MethodOptions
-from dgrn.options import Choice, Effect, Number, Options, Switch, Whole, option, record
+from dgrn.options import Choice, Effect, Number, Options, Source, Switch, Whole, option, record
 
 MOST_REPLICATES = 100_000
 
@@ -37,6 +39,20 @@ class Aligning(Options):
 
 @record("gene-level transport")
 class OtOptions(Aligning, Believing, ConditionOptions, MethodOptions):
-    reg: float = option(Number(0), "entropic regularisation", default=0.05)
-    relax: float = option(Number(0), "marginal relaxation", default=0.05)
+    cost: str = option(
+        Choice("fused", "paper"),
+        "fused: all samples, within and across the conditions; paper: one gene before against another after",
+        default="fused",
+        formerly="paper",
+        group="",
+    )
+    prior: Any = option(
+        Source("EDGES"),
+        "a known network, signed or not, such as CollecTRI; believed as far as the data bear it out",
+        default=None,
+        only={"cost": "fused"},
+        group="",
+    )
+    reg: float | None = option(Number(0), "entropic regularisation; else 0.1, or 0.05 with --cost paper", default=None)
+    relax: float | None = option(Number(0), "marginal relaxation; else 0.3, or 0.05 with --cost paper", default=None)
     store_cost: bool = option(Switch(), "write cost.zarr", default=True, effect=Effect.NONE)

@@ -3,42 +3,32 @@
 import numpy as np
 
 from dgrn.methods.ot.edges import Edges
-from dgrn.methods.ot.pairing import Pairing
 from dgrn.runtime.job import Job
 from dgrn.transport import significance
-from dgrn.transport.problem import Problem
-from dgrn.transport.replicates import Run, bootstrap_replicate, null_replicate
-from dgrn.transport.sinkhorn import State
+from dgrn.transport.replicates import Repeatable, bootstrap_replicate, null_replicate
 
 LEAST_NULL_EDGES = 2_000  # counted in each replicate, however short the run's own list
 ENOUGH_PERMUTATIONS = 20
 
 
-def run_to_repeat(job: Job, pairing: Pairing, problem: Problem, state: State, direct: bool, seed: int) -> Run:
-    data = pairing.data
-    return Run(data.before, data.after, pairing.alignment, problem, state, direct, seed, job.device, job.task_room)
-
-
-def q_values(job: Job, run: Run, pairing: Pairing, edges: Edges, permutations: int) -> np.ndarray:
-    """Each edge's false discovery rate, against data in which no gene is linked to another."""
+def q_values(job: Job, run: Repeatable, scores: np.ndarray, permutations: int) -> np.ndarray:
+    """The false discovery rate at each of the decreasing scores, against data in which no gene is linked to another."""
     if permutations < ENOUGH_PERMUTATIONS:
         job.note(
             f"No q_value can be below 1 / {permutations + 1}. "
             f"Reaching 0.05 takes --permutations {ENOUGH_PERMUTATIONS} or more."
         )
-    scores = edges["score"]
-    null = significance.null_model(pairing.before, pairing.after)
-    shared = run, null, scores[significance.checked_ranks(len(scores))], max(len(scores), LEAST_NULL_EDGES)
+    shared = run, scores[significance.checked_ranks(len(scores))], max(len(scores), LEAST_NULL_EDGES)
     results = job.map("permutations", null_replicate, shared, range(permutations), unit="replicates")
     return significance.q_values(scores, np.sum([result["counts"] for _, result in results], axis=0), permutations)
 
 
-def stability(job: Job, run: Run, edges: Edges, resamples: int) -> np.ndarray:
+def stability(job: Job, run: Repeatable, edges: Edges, resamples: int) -> np.ndarray:
     """The share of resamples in which each edge is among the best, counting one of those for each gene.
 
     With few regulators that would be most edges, so it is at most a tenth of all.
     """
-    regulators, genes = run.problem.shape
+    regulators, genes = run.shape
     best = max(1, min(genes, regulators * (genes - 1) // 10))
     wanted = edges["row"].astype(np.int64) * genes + edges["column"]
     order = np.argsort(wanted)

@@ -1,6 +1,7 @@
 """What Double OT found."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,9 +11,9 @@ from dgrn.methods.ot.story import tell
 from dgrn.methods.ot.words import STAGES
 from dgrn.network import Genes, Network, positions
 from dgrn.story import Story
+from dgrn.transport.fused.arrays import plan_from_arrays
+from dgrn.transport.fused.plan import FusedPlan
 from dgrn.transport.plan import Plan
-
-BLOCK = 1 << 21  # entries of the plan held at once
 
 
 class OtNetwork(Network):
@@ -33,10 +34,12 @@ class OtNetwork(Network):
     def story(self) -> Story:
         return tell(self)
 
-    @property
-    def plan(self) -> Plan:
-        """The transport plan, as ranks and two vectors."""
-        return Plan._make(self.arrays[name][()] for name in Plan._fields)
+    @cached_property
+    def plan(self) -> Plan | FusedPlan:
+        """The transport plan, as the genes' profiles or ranks and a vector for each side."""
+        if self.info["parameters"].get("cost", "paper") == "paper":
+            return Plan._make(self.arrays[name][()] for name in Plan._fields)
+        return plan_from_arrays(self.arrays, self.info["parameters"]["reg"], self.info["parameters"]["relax"])
 
     @property
     def scores_all_pairs(self) -> bool:
@@ -45,17 +48,14 @@ class OtNetwork(Network):
     def scores(self, regulators: Genes | None = None, targets: Genes | None = None) -> pd.DataFrame:
         rows, columns = positions(regulators, self.regulators, "regulators"), positions(targets, self.genes, "genes")
         index, header = pd.Index(self.regulators[rows], name="regulator"), pd.Index(self.genes[columns], name="target")
-        return pd.DataFrame(self.plan.block(rows, columns)[0], index=index, columns=header, copy=False)
+        mass = np.empty((len(rows), len(columns)))
+        for part, block in self.plan.blocks(rows, columns):
+            mass[part] = block
+        return pd.DataFrame(mass, index=index, columns=header, copy=False)
 
     def score_entries(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        mass, r = self.plan.entries(rows, columns)
-        return mass, np.sign(r)
+        mass, direction = self.plan.entries(rows, columns)
+        return mass, np.sign(direction)
 
     def score_blocks(self, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        plan, step = self.plan, max(1, BLOCK // len(columns))
-        plan = plan._replace(
-            after_ranks=plan.after_ranks[columns], after_scale=plan.after_scale[columns], log_v=plan.log_v[columns]
-        )
-        for start in range(0, len(rows), step):
-            part = slice(start, min(start + step, len(rows)))
-            yield part, plan.block(rows[part], np.arange(len(columns)))[0]
+        return self.plan.blocks(rows, columns)

@@ -4,6 +4,7 @@ That is the paper's evidence. In tissue it is mostly noise, or an echo of links 
 so it counts only as far as it exceeds both.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from dgrn.transport.fused.design import Design, random_signs
 from dgrn.transport.ranks import rank_genes
 
 LEAST_PAIRS = 6  # fewer have too few orders for any correlation to stand out
+MOST_PAIRS = 2000  # more add memory, and little else
 FEWEST_GENES, MOST_GENES = 20, 1000  # on which the evidence is weighed
 SHUFFLES = 8
 DOUBTFUL, SURE = 2.0, 4.0  # standard errors, between which a weight rises from 0 to 1
@@ -32,13 +34,15 @@ class Across(NamedTuple):
 
 
 def weigh_across(
-    values: np.ndarray, design: Design, regulators: np.ndarray, pairs: tuple[np.ndarray, np.ndarray]
+    dense: Callable[[np.ndarray], np.ndarray], design: Design, regulators: np.ndarray, pairs: np.ndarray
 ) -> Across | None:
-    """None if the pairs, which are columns of the genes x samples ``values``, bear nothing out."""
-    genes, subject = len(values), np.unique(design.subject[pairs[0]], return_inverse=True)[1]
+    """None if the (2, pairs) sample numbers bear nothing out. ``dense`` gives genes x some samples."""
+    pairs = spaced(pairs.T, MOST_PAIRS).T
+    subject = design.subject[pairs[0]]
     if len(np.unique(subject)) < LEAST_PAIRS:
         return None
-    before, after = (_adjusted(values[:, columns], design.covariates[columns]) for columns in pairs)
+    before, after = (_adjusted(dense(columns), design.covariates[columns]) for columns in pairs)
+    genes = len(before)
     first, second = ([array[:genes] for array in rank_genes(x, get_device("cpu"))] for x in (before, after))
     changed = log_prior(before, after, np.vecdot(first[0], second[0]) * first[1] * second[1])
     found = Across(first[0], first[1], second[0], second[1], changed, subject, 1.0, 1.0)
@@ -81,8 +85,8 @@ def _excess(found: Across, rows: np.ndarray, columns: np.ndarray) -> tuple[float
         r = np.abs(left @ right[columns].T) * found.before_scale[rows, None] * scale[columns] * others
         return float(np.partition(r.ravel(), -count)[-count:].mean(dtype=float))
 
-    left, rng, subjects = found.before[rows], np.random.default_rng(0), found.subject.max() + 1
-    flips = (random_signs(rng, subjects)[found.subject] for _ in range(SHUFFLES))
+    left, rng, subjects = found.before[rows], np.random.default_rng(0), len(np.unique(found.subject))
+    flips = (random_signs(rng, found.subject.max() + 1)[found.subject] for _ in range(SHUFFLES))
     chance = [strongest(left * flip, found.after, found.after_scale) for flip in flips]
     # A few draws can agree by luck; the mean of the `count` largest of many correlations varies at least this much.
     error = max(float(np.std(chance, ddof=1)), 0.5 / np.sqrt(subjects * count))

@@ -13,15 +13,17 @@ import numpy as np
 from dgrn.device import Device, get_device
 from dgrn.device.lanes import padded
 from dgrn.transport.fused.design import Blocks, Design, Residuals, cap, freedom_of, ratio
+from dgrn.transport.fused.profiles import Damping
 from dgrn.transport.sparse import STRIP, add_product
 
 LEAST_SUMS, LEAST_ANCHORS = 128, 512  # random sums of genes, and those with the regulators
+MOST_EXACT = 3968  # regulators among the anchors, whose basis takes a time that grows with the cube of their number
 CELLS_AT_ONCE = 2048  # a strip of so many stays in a core's cache
 
 
 def anchor_count(regulators: int) -> int:
     """The columns that each condition is reduced to."""
-    return padded(max(regulators + LEAST_SUMS, LEAST_ANCHORS), STRIP)
+    return padded(max(min(regulators, MOST_EXACT) + LEAST_SUMS, LEAST_ANCHORS), STRIP)
 
 
 def worth_reducing(regulators: int, samples: int, conditions: int) -> bool:
@@ -81,6 +83,7 @@ def _anchors(cells: Cells, regulators: np.ndarray) -> Any:
 
     genes, count, rng = len(cells.mean), anchor_count(len(regulators)), np.random.default_rng(0)
     scale = ratio(1.0, cells.spread.max(axis=1))
+    regulators = np.sort(regulators[np.argsort(scale[regulators], kind="stable")[:MOST_EXACT]])  # the most variable
     rows = np.append(np.arange(len(regulators)), len(regulators) + rng.permutation(genes) % (count - len(regulators)))
     weights = np.append(scale[regulators], scale * rng.choice([-1, 1], genes)).astype(np.float32)
     return sparse.csr_array((weights, (rows, np.append(regulators, np.arange(genes)))), (count, genes))
@@ -139,3 +142,29 @@ def _coordinates(gram: np.ndarray, anchors: Any) -> np.ndarray:
     variance, vectors = np.linalg.eigh((own + own.T) / 2 * scale * scale[:, None])
     used = variance > 1e-5 * variance[-1]  # float32 sums resolve no finer
     return gram @ (scale[:, None] * vectors[:, used] / np.sqrt(variance[used])).astype(np.float32)
+
+
+def damped_cells(
+    cells: Cells, fit: np.ndarray, damping: Damping, genes: np.ndarray
+) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """(condition, subject codes, samples x these genes): the columns that the profiles would have had unreduced."""
+    from scipy import sparse
+
+    device, removed = get_device("cpu"), cells.design.basis()[0]
+    weighted = (damping.loadings * damping.standard[:, None]).astype(np.float32)
+    factors, scale = weighted.shape[1], (damping.scale * damping.standard)[genes].astype(np.float32)
+    widened = np.pad(weighted, ((0, 0), (0, padded(factors, STRIP) - factors)))
+    taken = np.hstack([fit[genes] * scale[:, None], damping.loadings[genes] * damping.cut * damping.scale[genes, None]])
+    taken, fitted = -taken.astype(np.float32).T, fit.T @ weighted
+    for side, samples, piece in cells.pieces():
+        by_sample = piece.T.tocsr() if sparse.issparse(piece) else piece.T
+        scores = np.zeros((len(samples), widened.shape[1]), np.float32)
+        _add(device, by_sample, widened, scores)
+        coordinates = np.hstack([removed[samples], scores[:, :factors] - removed[samples] @ fitted])
+        out = coordinates.astype(np.float32) @ taken
+        if sparse.issparse(piece):
+            own = by_sample[:, genes].tocoo()
+            out.ravel()[own.row.astype(np.intp) * len(genes) + own.col] += own.data * scale[own.col]
+        else:
+            out += by_sample[:, genes] * scale
+        yield side, cells.design.subject[samples], out

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 LEAST_CAP = 2.0  # standard deviations; among a few samples, ordinary values lie this far out
+DOUBLE_UP_TO = 1 << 24  # values
 
 # A call yields (sample numbers, genes x those samples as an array or CSC) until all have come, of one condition each.
 Blocks = Callable[[], Iterable[tuple[np.ndarray, Any]]]
@@ -56,6 +57,11 @@ def cap(samples: int) -> float:
     return max(LEAST_CAP, samples**0.25)
 
 
+def precision(values: np.ndarray) -> type[np.floating]:
+    """Double precision makes the rounded profiles the same on every CPU. It is given up where memory matters more."""
+    return np.float64 if values.size <= DOUBLE_UP_TO else np.float32
+
+
 def random_signs(rng: np.random.Generator, shape: Any) -> np.ndarray:
     return rng.choice(np.array([-1, 1], np.float32), shape)
 
@@ -92,8 +98,7 @@ def freedom_of(design: Design, removed: np.ndarray) -> np.ndarray:
 def residuals(values: np.ndarray, design: Design) -> Residuals:
     """From a dense genes x samples array."""
     removed, contrast = design.basis()
-    # Double precision makes the rounded profiles the same on every CPU; it is given up where memory matters more.
-    kind = np.float64 if values.size <= 1 << 24 else np.float32
+    kind = precision(values)
     mean = values.mean(axis=1, dtype=float)
     out = np.subtract(values, mean[:, None].astype(kind), dtype=kind)
     whole, change, basis = squares(out), out @ contrast.astype(kind), removed.astype(kind)

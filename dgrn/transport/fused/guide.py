@@ -24,6 +24,7 @@ class Guide(NamedTuple):
     weights: Any  # (regulators, genes) CSR: how much each known target, and the regulator's own gene, speaks for it
     column_scale: np.ndarray  # (genes,) turns a column's support into its share of the mass
     floor: np.ndarray  # (regulators,) mass for any target, by the regulator's number of known ones
+    regulated: np.ndarray  # (genes,) the share of that floor which each target takes
     known: Any  # (regulators, genes) CSR: the mass of the known edges themselves
     log_v: np.ndarray  # (genes,) the scalings of the plan without a prior, with that plan's share
     activity: np.ndarray  # (regulators, factors) the signed sum of the known targets' likenesses; 0 if it gives no sign
@@ -63,5 +64,6 @@ def apply_guide(device: Device, guide: Guide, rows: np.ndarray, columns: np.ndar
     mass = support(device, guide.likeness, guide.weights[rows], columns, guide.column_scale[columns])
     known = guide.known[rows][:, columns].tocoo()
     mass[device.put(known.row), device.put(known.col)] += device.put(known.data, np.float32)
-    log_v = device.put(np.pad(guide.log_v[columns], (0, tile.shape[1] - len(columns))), np.float32)
-    device.launch(kernels.blend, len(rows), tile, mass, log_v, device.put(guide.floor[rows], np.float32))
+    spare = 0, tile.shape[1] - len(columns)
+    vectors = (device.put(np.pad(each[columns], spare), np.float32) for each in (guide.log_v, guide.regulated))
+    device.launch(kernels.blend, len(rows), tile, mass, *vectors, device.put(guide.floor[rows], np.float32))

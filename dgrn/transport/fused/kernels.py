@@ -61,23 +61,23 @@ def liken(row: int, tile: Array, unit: float, column_scale: Array) -> None:
         store(line, column, exp(power) * load(column_scale, column))
 
 
-def blend(row: int, tile: Array, support: Array, log_v: Array, floor: Array) -> None:
+def blend(row: int, tile: Array, support: Array, log_v: Array, regulated: Array, floor: Array) -> None:
     """Strengths become the strength of a mixture: the data's own plan, the prior's support, and the row's floor."""
     line = tile[row]
     for column in range(0, i32(tile.shape[1]), LANES):
         plain = exp((load(line, column) - 1.0) * f32(SHARPNESS) + load(log_v, column))
-        mass = (plain + load(support[row], column) + floor[row]) * f32(1 / LARGEST_MASS)
+        mass = (plain + load(support[row], column) + load(regulated, column) * floor[row]) * f32(1 / LARGEST_MASS)
         strength = log(maximum(mass, 1e-30)) * f32(1 / (GUIDED_SPAN * SHARPNESS)) + 1.0
         store(line, column, minimum(maximum(strength, 0.0), 1.0))
 
 
 def add_influence(
-    fold: int, samples: Array, starts: Array, first: Array, second: Array, half: Array, sign: float, sums: Array
+    fold: int, samples: Array, order: Array, starts: Array, first: Array, second: Array, half: Array, sums: Array
 ) -> None:
     """Add each sample's pull on the correlations of genes first[k] and second[k] to its fold's sums."""
     line = sums[fold]
     for sample in range(i32(starts[fold]), i32(starts[fold + 1])):
-        values = samples[sample]
+        values = samples[order[sample]]
         for edge in range(0, i32(line.shape[0]), LANES):
             x, y = gather(values, load(first, edge)), gather(values, load(second, edge))
-            store(line, edge, load(line, edge) + (x * y - load(half, edge) * (x * x + y * y)) * sign)
+            store(line, edge, load(line, edge) + x * y - load(half, edge) * (x * x + y * y))

@@ -101,11 +101,16 @@ class Strengths:
     """Makes tiles of strengths, from 0 to 1, for some rows and some increasing columns. A self-loop has none."""
 
     def __init__(self, problem: FusedProblem, device: Device, rows: np.ndarray, columns: np.ndarray) -> None:
-        self._guide, self._device, self._rows, self._columns = problem.guide, device, rows, columns
+        self._problem, self._guide, self._device, self._rows = problem, problem.guide, device, rows
         self._own = problem.regulators[rows]
         self._sources = _side(problem, device, self._own, sending=True)
-        self._targets = _side(problem, device, columns, sending=False)
-        self.row_scale, self.column_scale = (device.xp.ones(padded(len(x)), np.float32) for x in (rows, columns))
+        self.row_scale = device.xp.ones(padded(len(rows)), np.float32)
+        self.turn_to(columns)
+
+    def turn_to(self, columns: np.ndarray) -> None:
+        """Make tiles for these columns from now on."""
+        self._columns, self._targets = columns, _side(self._problem, self._device, columns, sending=False)
+        self.column_scale = self._device.xp.ones(padded(len(columns)), np.float32)
 
     def fill(self, rows: slice, out: Array) -> Array:
         device, sources, targets = self._device, self._sources, self._targets

@@ -52,11 +52,9 @@ class Profiles(NamedTuple):
                 out[start : start + step, k] = np.vecdot(x[:, part], y[:, part])
         return out
 
-    def resampled(self, rng: np.random.Generator) -> "Profiles":
-        """The subjects drawn with replacement."""
-        count = self.subject.max() + 1
-        times = np.bincount(rng.integers(count, size=count), minlength=count)[self.subject]
-        values = self.values * np.sqrt(np.append(times, 1), dtype=np.float32)
+    def resampled(self, times: np.ndarray) -> "Profiles":
+        """Each subject taken so many times."""
+        values = self.values * np.sqrt(np.append(times[self.subject], 1), dtype=np.float32)
         scale = ratio(LENGTH, np.sqrt(squares(values) + self.rest.sum(axis=1)))[:, None]
         return self._replace(values=np.rint(values * scale).astype(np.int16), rest=self.rest * scale**2)
 
@@ -75,11 +73,12 @@ def whole_numbers(values: np.ndarray) -> np.ndarray:
     return np.rint(values * ratio(LENGTH, np.sqrt(squares(values)))[:, None]).astype(np.int16)
 
 
-def make_profiles(found: Residuals) -> tuple[Profiles, Damping]:
+def make_profiles(found: Residuals, pairs: np.ndarray | None = None) -> tuple[Profiles, Damping]:
     """Damp the broad factors (growth, tissue make-up, batches), which link every gene to every other.
 
     Each principal direction is divided by the root of its variance plus a reference variance. Between genes, that is
-    a step from correlation towards partial correlation.
+    a step from correlation towards partial correlation. ``pairs`` is (2, pairs) columns that are one subject in the
+    two conditions; neither is corrected by the other, which would carry links from one condition into the other.
     """
     genes, within = len(found.values), squares(found.values) + found.rest.sum(axis=1)
     # The change between the conditions is one observation, so it never outweighs the samples' own variation.
@@ -96,6 +95,9 @@ def make_profiles(found: Residuals) -> tuple[Profiles, Damping]:
     if real.any():
         reference = max(variance[:REFERENCE][-1], BROAD * genes)
         cut = 1 - np.sqrt((variance[-1] + reference) / (variance + reference))
+        if pairs is not None:
+            leak = np.vecdot(directions[pairs[0]] * cut, directions[pairs[1]]).astype(values.dtype)
+            values[:, pairs] += values[:, pairs[::-1]] * leak
         values -= (scores * cut.astype(values.dtype)) @ directions.T
     for k, side in enumerate([slice(0, found.split), slice(found.split, -1)][: len(found.freedom)]):
         values[found.kept[:, k] == 0, side] = 0  # a silent gene takes nothing from the others
@@ -125,17 +127,3 @@ def _abundance(mean: np.ndarray, spread: np.ndarray) -> np.ndarray:
     above = 1 - (np.searchsorted(ordered, mean, "left") + np.searchsorted(ordered, mean, "right")) / (2 * len(mean))
     telling = min(1.0, mean.std() / max(np.median(spread), 1e-30)) ** 2
     return np.exp(-SCARCEST * telling * above)
-
-
-def independent_samples(left: np.ndarray, right: np.ndarray, subject: np.ndarray) -> float:
-    """The share of the samples that count, given that a subject's samples repeat each other: 1 if none share one.
-
-    It compares the variance of a product between unrelated genes, summed by subject, with that summed by sample.
-    """
-    if subject.max() + 1 == len(subject):
-        return 1.0
-    rng, order = np.random.default_rng(0), np.argsort(subject, kind="stable")
-    first, second = rng.integers(len(left), size=2000), rng.integers(len(right), size=2000)
-    terms = left[first][:, order].astype(float) * right[second][:, order]
-    sums = np.add.reduceat(terms, np.flatnonzero(np.diff(subject[order], prepend=-1)), axis=1)
-    return min(1.0, float(np.square(terms).sum() / max(np.square(sums).sum(), 1e-30)))

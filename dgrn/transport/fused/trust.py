@@ -1,6 +1,6 @@
 """How far to believe a prior, and each of its edges. Every known edge is judged by the others, never by itself."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,10 +8,9 @@ import numpy as np
 
 from dgrn.device import Device, get_device
 from dgrn.transport.factors import leading_directions
-from dgrn.transport.fused.across import spaced
-from dgrn.transport.fused.design import random_signs, ratio, squares
+from dgrn.transport.fused.across import OUTWEIGHED, spaced
+from dgrn.transport.fused.design import precision, random_signs, ratio, squares
 from dgrn.transport.fused.guide import Guide, support
-from dgrn.transport.fused.kernels import NEGATIVE
 from dgrn.transport.fused.plan import FusedPlan
 from dgrn.transport.fused.problem import REG, RELAX, FusedProblem
 from dgrn.transport.fused.profiles import FACTORS, LENGTH, Profiles, whole_numbers
@@ -20,7 +19,8 @@ CAUTION = 3  # an edge votes with this power of its chance of being true, since 
 # What is expected of a real prior, as a median and the standard deviation of its logarithm:
 COHERENCE = 0.3, 1.5  # how far a regulator's known targets stand out as each other's neighbours, in standard deviations
 OWN_SHARE = 0.5, 0.7  # how far the regulator's own gene does, as a share of that
-LABELS_RIGHT = 4.0  # the odds that coherent regulons are under the right names
+SHOWN = 1.0, 0.7  # how far known edges stand out by the data alone, where that is all that speaks for them
+LABELS_RIGHT = 3.0  # the odds that coherent regulons are under the right names
 FEW_SAMPLES = 12.0  # degrees of freedom at which data are half able to speak against a prior
 LEAST_PLAIN = 0.02  # of the mass stays with the data alone, for regulation that the prior knows nothing of
 _ROWS = 512
@@ -52,6 +52,30 @@ class _Edges(NamedTuple):
             yield rows, part, np.searchsorted(rows, self.rows[part])
 
 
+class _Verdicts(NamedTuple):
+    """For each known edge."""
+
+    share: np.ndarray  # its regulator's share of its target
+    lift: np.ndarray  # that over the regulator's usual share
+    z: np.ndarray  # the same in standard deviations
+
+
+def _verdicts(edges: _Edges, shares: Callable[[np.ndarray], np.ndarray]) -> _Verdicts:
+    """``shares`` gives some rows x the prior's targets. Usual is what shuffling the targets would give."""
+    _, column, times = np.unique(edges.columns, return_inverse=True, return_counts=True)
+    found, often = _Verdicts(*np.empty((3, len(column)))), times / times.sum()
+    for rows, part, row in edges.blocks():
+        block, at = shares(rows), (row, column[part])
+        weights = often.astype(block.dtype)
+        found.share[part] = block[at]
+        block *= ratio(1.0, block @ weights)[:, None]
+        found.lift[part] = block[at]
+        block = np.log1p(block, out=block)
+        block -= (block @ weights)[:, None]
+        found.z[part] = ratio(block[at], np.sqrt(np.square(block, out=block) @ weights)[row])
+    return found
+
+
 class _Neighbours:
     """Each gene's neighbours, among which it shares out one vote."""
 
@@ -73,30 +97,22 @@ class _Neighbours:
         votes.data *= self.vote[votes.indices]
         return votes, ratio(1.0, self.support(type(votes)(votes.sum(axis=0)[None]), columns)[0])
 
-    def judge(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each known edge's share of its target's support; that over its regulator's usual share; and that as a z.
-
-        Usual is among the prior's targets, each as often as it has edges: what shuffling the prior would give.
-        """
-        targets, column, times = np.unique(self.edges.columns, return_inverse=True, return_counts=True)
-        (votes, scale), often = self.votes(weights, targets), (times / times.sum()).astype(np.float32)
-        share, lift, z = np.empty((3, len(column)))
-        for rows, part, row in self.edges.blocks():
-            block = self.support(votes[rows], targets, scale)
-            share[part] = block[row, column[part]]
-            block *= ratio(1.0, block @ often)[:, None]
-            lift[part] = block[row, column[part]]
-            z[part] = _standard(np.log1p(block), often)[row, column[part]]
-        return share, lift, z
+    def judge(self, weights: np.ndarray) -> _Verdicts:
+        """Each known edge by the regulator's other targets."""
+        targets = np.unique(self.edges.columns)
+        votes, scale = self.votes(weights, targets)
+        return _verdicts(self.edges, lambda rows: self.support(votes[rows], targets, scale))
 
 
-def _standard(block: np.ndarray, often: np.ndarray) -> np.ndarray:
-    block -= (block @ often)[:, None]
-    return block * ratio(1.0, np.sqrt(block**2 @ often))[:, None]
+def _judge_by_data(plain: FusedPlan, edges: _Edges) -> _Verdicts:
+    """Each known edge by the plan that knows nothing of it."""
+    targets = np.unique(edges.columns)
+    to_shares = np.exp(plain.log_v[targets] * REG / RELAX)
+    return _verdicts(edges, lambda rows: np.vstack([mass * to_shares for _, mass in plain.blocks(rows, targets)]))
 
 
 def _likeness(profiles: Profiles) -> np.ndarray:
-    values = profiles.values.astype(float if profiles.values.size <= 1 << 24 else np.float32)
+    values = profiles.values.astype(precision(profiles.values))
     if values.shape[1] > FACTORS:
         values = values @ leading_directions(values, FACTORS)[1]
     return whole_numbers(values)
@@ -113,17 +129,11 @@ def _sharpened(likeness: np.ndarray, edges: _Edges, weights: np.ndarray) -> np.n
     return whole_numbers(values @ ((directions / np.sqrt(variance + variance.mean())) @ directions.T))
 
 
-def _own_agreement(likeness: np.ndarray, edges: _Edges) -> tuple[float, float]:
-    """How far regulators resemble their own known targets more than others', in standard deviations, and its error."""
-    targets, column, times = np.unique(edges.columns, return_inverse=True, return_counts=True)
-    right, z = likeness[targets].astype(np.float32), np.empty(len(column))
-    for rows, part, row in edges.blocks():
-        r = likeness[edges.own[rows]].astype(np.float32) @ right.T / LENGTH**2
-        r[edges.own[rows, None] == targets] = 0
-        z[part] = _standard(np.maximum(r, -NEGATIVE * r), times / times.sum())[row, column[part]]
+def _by_regulator(z: np.ndarray, edges: _Edges) -> tuple[float, float]:
+    """The mean over regulators of their edges' mean z, and its error. A regulator's edges are not independent."""
     sizes = np.bincount(edges.rows)
     means = np.bincount(edges.rows, z)[sizes > 0] / sizes[sizes > 0]
-    return float(means.mean()), float(np.sqrt((means @ means + 1) / len(means) ** 2))
+    return float(means.mean()), float(np.sqrt((np.square(means - means.mean()).sum() + 1) / len(means) ** 2))
 
 
 def _regulators_vary(likeness: np.ndarray, edges: _Edges) -> float:
@@ -147,8 +157,10 @@ def _odds(effect: float, error: float, median: float, width: float) -> float:
     return float(np.exp(np.minimum(sizes * (effect / error - sizes / 2), 50)) @ chances / chances.sum())
 
 
-def _trust(z: np.ndarray, weights: np.ndarray, likeness: np.ndarray, edges: _Edges, freedom: float) -> float:
-    """The belief that regulons hang together in these data, and that they are under their regulators' names.
+def _trust(
+    z: np.ndarray, own_z: np.ndarray, weights: np.ndarray, likeness: np.ndarray, edges: _Edges, freedom: float
+) -> float:
+    """The belief that regulons hang together under their regulators' names, or that the data show the edges as such.
 
     Data that are too few to tell leave the prior believed. A doubtful prior is dropped, and a likely one taken whole.
     """
@@ -156,9 +168,11 @@ def _trust(z: np.ndarray, weights: np.ndarray, likeness: np.ndarray, edges: _Edg
     error = float(np.sqrt(2 * weights @ weights) / weights.sum())  # two targets support each other, and count twice
     coherent = _odds(coherence, error, *COHERENCE)
     expected = OWN_SHARE[0] * max(coherence, 0) * _regulators_vary(likeness, edges)
-    named = LABELS_RIGHT * _odds(*_own_agreement(likeness, edges), expected, OWN_SHARE[1])
-    doubt = (1 - coherent / (1 + coherent) * named / (1 + named)) * freedom**2 / (freedom**2 + FEW_SAMPLES**2)
-    return float(np.clip((0.75 - doubt) / 0.5, 0, 1))
+    own = _by_regulator(own_z, edges)
+    named, shown = LABELS_RIGHT * _odds(*own, expected, OWN_SHARE[1]), _odds(*own, *SHOWN)
+    belief = max(coherent / (1 + coherent) * named / (1 + named), shown / (1 + shown))
+    doubt = (1 - belief) * freedom**2 / (freedom**2 + FEW_SAMPLES**2)
+    return float(np.clip((0.5 - doubt) / 0.25, 0, 1))
 
 
 def _mixture(likelihoods: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -182,24 +196,26 @@ def learn_guide(plain: FusedPlan, prior: Any, device_name: str = "cpu") -> Guide
     signed, device, likeness = known.data[used].astype(float), get_device(device_name), _likeness(problem.profiles)
     given = np.abs(signed)
     neighbours = _Neighbours(device, likeness, edges)
-    share, lift, z = neighbours.judge(given)
-    trust = _trust(z, given, likeness, edges, problem.profiles.freedom.sum())
+    by_others, by_data = neighbours.judge(given), _judge_by_data(plain, edges)
+    trust = _trust(by_others.z, by_data.z, given, likeness, edges, problem.profiles.freedom.sum())
     if not trust:
         return None
 
-    # The share of known edges that the data bear out, and each one's chance of being among those.
-    borne_out = _mixture(np.array([lift, np.ones(len(lift))]), given)[0]
+    # The share of known edges that the data bear out in either way, and each one's chance of being among those.
+    ways = _mixture(np.array([by_others.lift, by_data.lift, np.ones(len(given))]), given)
+    borne_out = ways[:2].sum()
 
     def chance(lift: np.ndarray) -> np.ndarray:
-        return borne_out * lift / (borne_out * lift + 1 - borne_out + 1e-12)
+        support = ways[0] * lift + ways[1] * by_data.lift
+        return support / (support + ways[2] + 1e-12)
 
-    likely = chance(neighbours.judge(given * (chance(lift) ** CAUTION + 1e-4))[1])
+    likely = chance(neighbours.judge(given * (chance(by_others.lift) ** CAUTION + 1e-4)).lift)
     weights = given * (likely**CAUTION + 1e-4)
 
     # The data alone keep the share of the mass with which they best predict the known edges.
     degree = np.bincount(edges.rows, given, problem.shape[0]) / given.sum()
-    alone = plain.masses(edges.rows, edges.columns) * np.exp(plain.log_v[edges.columns] * REG / RELAX)
-    guided = min(trust * _mixture(np.array([alone, share, degree[edges.rows]]), given)[1:].sum(), 1 - LEAST_PLAIN)
+    predictions = np.array([by_data.share, by_others.share, degree[edges.rows]])
+    guided = min(trust * _mixture(predictions, given)[1:].sum(), 1 - LEAST_PLAIN)
 
     likeness = _sharpened(likeness, edges, weights)
     votes, scale = _Neighbours(device, likeness, edges).votes(weights, np.arange(edges.genes))
@@ -207,8 +223,11 @@ def learn_guide(plain: FusedPlan, prior: Any, device_name: str = "cpu") -> Guide
     activity *= ratio(float(trust > 0.5 and (signed < 0).any()), np.sqrt(squares(activity)))[:, None]
     # Known edges that these data do not bear out still tell which regulators have many targets.
     blind = (1 - borne_out) ** 2
-    itself = edges.matrix(guided * given * likely * borne_out ** (CAUTION + 1))
-    parts = guided * (1 - blind) * scale, guided * blind * degree, itself
+    itself = edges.matrix(trust * given * likely * borne_out ** (CAUTION + 1))
+    across, regulated = problem.across, np.ones(edges.genes)
+    if across:  # where edges lie across the conditions, they end at the genes that changed
+        regulated = np.exp((1 - across.within) / OUTWEIGHED * (across.log_changed - across.log_changed.max()))
+    parts = guided * (1 - blind) * scale * regulated, guided * blind * degree, regulated, itself
     return Guide(likeness, votes, *parts, plain.log_v + np.log(1 - guided), activity, trust, float(borne_out))
 
 

@@ -1,0 +1,119 @@
+"""Whether an edge's correlation differs between the conditions.
+
+Fisher's test is the start. Two things are added. Its variance is raised to what the subjects' own scatter shows, which
+covers outliers, sparse counts and repeated samples. And pairs are weighted by their correlation over both conditions:
+that is independent of the difference where nothing changed, and is high for an edge that was gained or lost.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+import numpy as np
+
+from dgrn.device import get_device
+from dgrn.device.lanes import padded
+from dgrn.transport.fused import kernels
+from dgrn.transport.fused.across import spaced
+from dgrn.transport.fused.design import Design, ratio
+from dgrn.transport.fused.problem import FusedProblem
+from dgrn.transport.fused.profiles import Profiles
+
+LEAST_FREEDOM, LEAST_SUBJECTS = 4, 3  # in each condition
+FLAT = 0.1  # the share of the weight that all pairs get alike: a reversed edge has no correlation over both conditions
+DOUBTED = 0.5  # a q above this is not worth the closer look that could only raise it
+FOLDS = 128  # subjects are summed in so many groups at most
+_PROBED = 1000  # regulators and targets whose pairs stand for all
+_CLOSEST = 0.9999
+
+# For some genes, yields (condition, subject codes, samples x those genes) in the units of the profiles.
+Samples = Callable[[np.ndarray], Iterable[tuple[int, np.ndarray, np.ndarray]]]
+
+
+def testable(profiles: Profiles, design: Design) -> bool:
+    """Whether each condition has enough independent samples for a q-value to hold."""
+    subjects = min(len(np.unique(design.subject[side])) for side in design.sides)
+    return subjects >= LEAST_SUBJECTS and bool(profiles.freedom.min() > LEAST_FREEDOM - 1e-6)
+
+
+def _own_samples(profiles: Profiles, genes: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    for k, side in enumerate(profiles.sides):
+        yield k, profiles.subject[side], profiles.values[genes, side].T
+
+
+def _fisher(r: np.ndarray) -> np.ndarray:
+    return np.arctanh(np.clip(r, -_CLOSEST, _CLOSEST))
+
+
+def _weights(problem: FusedProblem, r: np.ndarray) -> np.ndarray:
+    """Each edge's weight, which falls with its rank by overall correlation among all pairs. Their mean is 1."""
+    profiles, (regulators, genes), alone = problem.profiles, problem.shape, problem.scales[1]
+    rows = spaced(problem.regulators, _PROBED)
+    columns = spaced(np.arange(genes), _PROBED**2 // len(rows))
+    overall = np.zeros((len(rows), len(columns)), np.float32)
+    for k, side in enumerate(profiles.sides):
+        left, right = (profiles.values[at, side].astype(np.float32) for at in (rows, columns))
+        scales = (alone[at, k].astype(np.float32) for at in (rows[:, None], columns))
+        overall += _fisher((left @ right.T) * next(scales) * next(scales)) * np.float32(profiles.freedom[k])
+    probes = np.sort(np.abs(overall[rows[:, None] != columns]))
+    own = np.abs(_fisher(r) @ profiles.freedom).astype(np.float32)
+    above = 1 - np.searchsorted(probes, own) / len(probes)
+    # The best pairs, about one for each gene, weigh alike; so do as many as the probes cannot tell apart.
+    level = max(min(1 / regulators, 0.02), 10 / len(probes))
+    return FLAT + (1 - FLAT) / ((above + level) * np.log1p(1 / level))
+
+
+def _scatter(
+    problem: FusedProblem, first: np.ndarray, second: np.ndarray, r: np.ndarray, samples: Samples, folds: int
+) -> np.ndarray:
+    """The variance of the difference of Fisher's z, from how each subject pulls on the two correlations."""
+    device, kept, alone = get_device("cpu"), problem.profiles.kept, problem.scales[1]
+    genes, places = np.unique(np.append(first, second), return_inverse=True)
+    spare = 0, padded(len(r)) - len(r)
+    ends = [np.pad(at, spare).astype(np.int32) for at in np.split(places, 2)]
+    half = np.pad(ratio(r, kept[first] ** 2 + kept[second] ** 2).T, ((0, 0), spare)).astype(np.float32, order="C")
+    sums = np.zeros((2, folds, padded(len(r))), np.float32)
+    for side, subject, values in samples(genes):
+        order = np.argsort(subject % folds, kind="stable").astype(np.int32)
+        starts = np.searchsorted(subject[order] % folds, np.arange(folds + 1)).astype(np.int32)
+        values = np.multiply(values, alone[genes, side].astype(np.float32), dtype=np.float32, order="C")
+        device.launch(kernels.add_influence, folds, values, order, starts, *ends, half[side], sums[side])
+    pulls = sums[:, :, : len(r)]
+    pulls /= (1 - np.minimum(r.T**2, _CLOSEST)).astype(np.float32)[:, None]
+    pulls[1] -= pulls[0]
+    return np.einsum("fe,fe->e", pulls[1], pulls[1]) * folds / (folds - 2)
+
+
+def _q_values(p: np.ndarray, tests: int) -> np.ndarray:
+    """Benjamini and Hochberg's, where the tests that are not listed count as having found nothing."""
+    order, q = np.argsort(p, kind="stable"), np.empty(len(p))
+    q[order] = np.minimum.accumulate((p[order] * tests / np.arange(1, len(p) + 1))[::-1])[::-1]
+    return np.minimum(q, 1)
+
+
+def change_q(
+    problem: FusedProblem,
+    design: Design,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    r: np.ndarray,
+    samples: Samples | None = None,
+) -> np.ndarray:
+    """The q-value, among all pairs of a regulator and a gene, of each edge's change. ``r`` is (edges, 2).
+
+    ``samples`` stands in for the profiles' own columns where those are no samples.
+    """
+    from scipy.special import ndtr, stdtr
+
+    profiles, tests = problem.profiles, problem.shape[0] * (problem.shape[1] - 1)
+    subjects = int(design.subject.max()) + 1
+    change, variance = np.abs(_fisher(r[:, 1]) - _fisher(r[:, 0])), (1 / (profiles.freedom - 2)).sum()
+    weights = _weights(problem, r)
+    p = 2 * ndtr(-change / np.sqrt(variance)) / weights
+    doubted = np.flatnonzero(_q_values(p, tests) < DOUBTED)
+    step = 1 << (17 if samples else 14)  # bounds the folds' sums; reading the cells again costs more than their memory
+    for start in range(0, len(doubted), step):
+        at = doubted[start : start + step]
+        ends = problem.regulators[rows[at]], columns[at]
+        scatter = _scatter(problem, *ends, r[at], samples or partial(_own_samples, profiles), min(subjects, FOLDS))
+        p[at] = 2 * stdtr(subjects - 2, -change[at] / np.sqrt(np.maximum(scatter, variance))) / weights[at]
+    return _q_values(p, tests)
