@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from dgrn.outputs.functions import evaluate, export, write_report
     from dgrn.report.plots import (
         plot_convergence,
+        plot_drivers,
         plot_edge,
         plot_fit,
         plot_frequencies,
@@ -42,6 +43,7 @@ _HOMES = {
     "open_cost": "methods.ot.labelled_cost",
     "open_run": "methods.runs",
     "plot_convergence": "report.plots",
+    "plot_drivers": "report.plots",
     "plot_edge": "report.plots",
     "plot_fit": "report.plots",
     "plot_frequencies": "report.plots",
@@ -72,6 +74,7 @@ __all__ = [
     "open_cost",
     "open_run",
     "plot_convergence",
+    "plot_drivers",
     "plot_edge",
     "plot_fit",
     "plot_frequencies",

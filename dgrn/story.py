@@ -1,8 +1,8 @@
 """What a result says about itself, in plain words. The command's last lines and the report both come from here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -62,7 +62,7 @@ class Drivers(NamedTuple):
         """Those that pass the test or, where there is none, all that have a score."""
         return self.table[self.table["score"] > 0 if self.verdict.passed is None else self.verdict.passed]
 
-    def how(self, row: pd.Series) -> str:
+    def how(self, row: Mapping[str, Any]) -> str:
         """More active in which condition, and from when."""
         since = f" from time {row['time']:.3g}" if pd.notna(row.get("time")) else ""
         return (
@@ -92,11 +92,13 @@ class Story:
     cautions: list[str]  # the gravest first
     columns: dict[str, Columns]  # by table
     conditions: tuple[str, ...] = ()  # of the samples: none, one or two names
+    across: bool = False  # whether edges rest only on the regulator in one condition and the target in the other
     drivers: Drivers | None = None
     changes: Verdict | None = None  # the edges whose strength differs between the conditions
     explained: Verdict | None = None  # on the table of targets
     statuses: dict[str, str] = field(default_factory=dict)  # what each word in a `status` or `caution` column means
     annotate: Callable[[pd.DataFrame], pd.DataFrame] = lambda edges: edges  # adds columns to some of the edges
+    changed: Callable[[], pd.DataFrame] = pd.DataFrame  # those that `changes` passes, the surest first
     knock_downs: Callable[[], KnockDowns | None] = lambda: None
 
     @property
@@ -129,7 +131,7 @@ class Story:
             lines.append(self.drivers.verdict.line)
             best = self.drivers.leading.head(PRINTED)
             width = max(map(len, best["regulator"]), default=0)
-            for _, row in best.iterrows():
+            for row in best.to_dict("records"):
                 sure = "" if np.isnan(row["q_value"]) else f", q = {row['q_value']:.2g}"
                 lines.append(f"  {row['regulator']:<{width}}  {self.drivers.how(row)}{sure}")
         return lines + [verdict.line for verdict in (self.changes, self.edges, self.explained) if verdict]

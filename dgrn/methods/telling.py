@@ -55,7 +55,7 @@ def driver_columns(first: str, second: str) -> Columns:
 
 
 def sample_facts(design: dict[str, Any]) -> list[Fact]:
-    """From the key `design` of run.json, which the first release did not write."""
+    """From the keys `unused` and `files` of a run's record, which the first release did not write."""
     facts = []
     if "unused" in design:
         parts = [f"{count:,} {reason}" for reason, count in design["unused"].items() if count]

@@ -1,5 +1,9 @@
 """The report: one HTML file that holds its own data, styles and scripts."""
 
+import base64
+import gzip
+import json
+from collections import defaultdict
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -10,18 +14,15 @@ from dgrn._version import __version__
 from dgrn.io.output import replacing
 from dgrn.network import Network
 from dgrn.report.content import content
+from dgrn.runtime.progress import duration, plain
 
-SCRIPTS = ("base", "charts", "table", "graph", "inspector", "main")
+# Joined in this order into one module.
+SCRIPTS = "base state query saving table charts layout graph network evidence inspector search main".split()  # noqa: SIM905
+LEADING = 8  # drivers, or else edges, on the first screen
 
 
 def _asset(name: str) -> str:
     return (resources.files("dgrn.report") / "assets" / name).read_text(encoding="utf-8")
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.{2 if seconds < 10 else 0}f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def _setting(value: Any) -> str:
@@ -47,45 +48,41 @@ def _settings(info: dict[str, Any]) -> dict[str, str]:
     return {name: _setting(value) for name, value in values.items() if value is not None}
 
 
-def _headline(network: Network) -> list[tuple[str, str]]:
-    info, edges, tables = network.info, network.edges, network.tables
-    counts = {"genes": len(network.genes)}
-    if len(network.regulators) < len(network.genes):
-        counts["candidate regulators"] = len(network.regulators)
-    if ot := network.transport:
-        counts["sample pairs" if ot.info["parameters"]["paired"] else "aligned pairs"] = len(ot.pairs)
-    if ode := network.kinetics:
-        counts["experiments"] = len(ode.info["experiments"])
-        counts[f"of {len(network.targets):,} targets ok"] = int((network.targets["status"] == "ok").sum())
-    counts["edges"] = len(edges)
-    if "q_value" in edges:
-        counts["with q \u2264 0.05"] = int((edges["q_value"] <= 0.05).sum())
-    counts["genes left out"] = len(tables.get("left_out", ()))
-    time = _duration(info["seconds"]["total"]), f"on the {info['device'].upper()}"
-    return [*((f"{count:,}", name) for name, count in counts.items()), time]
+def _stages(network: Network) -> list[tuple[str, str]]:
+    """Each stage in plain words, and its time."""
+    seconds: dict[str, float] = defaultdict(float)
+    for stage, time in network.info["seconds"].items():
+        seconds[plain(stage, network.stage_words)] += time
+    return [(stage, duration(time)) for stage, time in seconds.items()]
+
+
+def _packed(data: dict[str, Any]) -> str:
+    """Base 64 holds no markup, whatever the names are."""
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
+    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
 
 
 def write(network: Network, path: Path, name: str) -> None:
-    """Write the page; ``name`` is the run's."""
-    info = network.info
+    """Write the page; ``name`` is the run's. Its first screen needs no script, since mail programs run none."""
+    info, story = network.info, network.story
+    knock_downs = story.knock_downs()
+    best = network.believed.head(0 if story.drivers or story.changes else LEADING)
+    data = content(network, story, knock_downs)
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    stages = {stage: seconds for stage, seconds in info["seconds"].items() if stage != "total"}
-    data = content(network)
     html = templates.from_string(_asset("page.html")).render(
         version=__version__,
         name=name,
         method=network.title,
-        headline=_headline(network),
-        meaning=network.story.columns["edges"]["score"].meaning,
-        hub_edges=f"{network.hubs()['targets'].sum():,}",
+        story=story,
+        leading=story.drivers.leading.head(LEADING).to_dict("records") if story.drivers else [],
+        best_edges=best.assign(word=network.interactions(best)).to_dict("records"),
+        knock_downs=knock_downs,
         notes=info["notes"],
         settings=_settings(info),
-        stages=[
-            (stage, _duration(seconds), seconds / (max(stages.values()) or 1)) for stage, seconds in stages.items()
-        ],
+        stages=_stages(network),
         software=info["versions"] | {"device": info["device"], "workers": info.get("workers", 1)},
-        data=data,
+        parts={*data, *data["tables"]},
+        data=_packed(data),
         style=_asset("style.css"),
         script="\n".join(_asset(f"{script}.js") for script in SCRIPTS),
     )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from dgrn.data.names import as_text, few
 from dgrn.errors import InputError
-from dgrn.report.plots import COLOURS, INK, _figure, _text
+from dgrn.report.canvas import COLOURS, INK, literal, new_figure
 
 COLUMNS = "perturbed", "gene", "before", "after", "change", "after_low", "after_high"
 
@@ -44,29 +44,29 @@ def plot_prediction(prediction: pd.DataFrame, perturbed: str | int | None = None
 
 
 def _at_rest(rows: pd.DataFrame, name: str) -> Any:
-    figure, (axes,) = _figure(6, 1.3 + 0.22 * len(rows))
+    figure, (axes,) = new_figure(6, 1.3 + 0.22 * len(rows))
     places, colours = np.arange(len(rows)), [COLOURS[int(np.sign(change))] for change in rows["change"]]
     axes.hlines(
         places, rows["after_low"] - rows["before"], rows["after_high"] - rows["before"], colours, alpha=0.5, lw=4
     )
     axes.scatter(rows["change"], places, color=colours, zorder=2)
     axes.axvline(0, color=INK, linewidth=0.8)
-    axes.set_yticks(places, map(_text, rows.index))
-    axes.set(xlabel="change in expression, with its interval", title=f"Perturbing {_text(name)}")
+    axes.set_yticks(places, map(literal, rows.index))
+    axes.set(xlabel="change in expression, with its interval", title=f"Perturbing {literal(name)}")
     axes.invert_yaxis()
     return figure
 
 
 def _in_time(table: pd.DataFrame, name: str, genes: Any) -> Any:
-    figure, panels = _figure(3, 2.3, len(genes))
+    figure, panels = new_figure(3, 2.3, len(genes))
     for axes, gene in zip(panels, genes, strict=True):
         rows = table[table["gene"] == gene]
         colour = COLOURS[int(np.sign(rows["change"].sum()))]
         axes.fill_between(rows["time"], rows["after_low"], rows["after_high"], color=colour, alpha=0.2, linewidth=0)
         axes.plot(rows["time"], rows["after"], ".-", color=colour)
         axes.axhline(rows["before"].iloc[0], color=INK, linewidth=0.8, linestyle="--")
-        axes.set(title=_text(gene), xlabel="time")
-    figure.suptitle(f"Perturbing {_text(name)}")
+        axes.set(title=literal(gene), xlabel="time")
+    figure.suptitle(f"Perturbing {literal(name)}")
     return figure
 
 
@@ -83,10 +83,10 @@ def _heat_map(table: pd.DataFrame, count: int) -> Any:
     grid = table[table["gene"].isin(columns)].pivot(index="perturbed", columns="gene", values="share")
     grid = grid.reindex(index=rows, columns=columns)
     grid = grid.iloc[:, np.argsort(grid.abs().fillna(0).to_numpy().argmax(axis=0), kind="stable")]
-    figure, (axes,) = _figure(3 + 0.2 * len(columns), 1.5 + 0.22 * len(rows))
+    figure, (axes,) = new_figure(3 + 0.2 * len(columns), 1.5 + 0.22 * len(rows))
     image = axes.imshow(grid, cmap="RdBu", vmin=-1, vmax=1, aspect="auto")
-    axes.set_xticks(range(len(columns)), map(_text, grid.columns), rotation=90, size=8)
-    axes.set_yticks(range(len(rows)), map(_text, rows), size=8)
+    axes.set_xticks(range(len(columns)), map(literal, grid.columns), rotation=90, size=8)
+    axes.set_yticks(range(len(rows)), map(literal, rows), size=8)
     axes.set(xlabel="gene", ylabel="perturbed")
     figure.colorbar(image, label="change over the higher level")
     return figure

@@ -1,29 +1,44 @@
 """What the page and the figures both show, taken from a run."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dgrn.network import Network
 
-MOST_PAIRS = 400  # drawn in one plot
+MOST_SAMPLES = 400  # drawn in one plot
 PCA_GENES = 2_000
+TITLE_LENGTH = 24  # characters over a small panel
 
 
 class Course(NamedTuple):
     name: str
+    title: str  # short, and unlike any other course's
     times: np.ndarray
     columns: np.ndarray  # of the run's "values" and "curves"
+    replicates: np.ndarray  # columns of "sample_values": the samples of the times that have several
 
 
-def courses(network: Network) -> list[Course]:
-    """The ODE search's experiments."""
-    times, experiment = network.arrays["times"], network.arrays["experiment"]
-    return [
-        Course(name, times[experiment == k], np.flatnonzero(experiment == k))
-        for k, name in enumerate(network.info["experiments"])
-    ]
+class Samples(NamedTuple):
+    """Of two conditions or one: all samples, or an even choice of them."""
+
+    values: np.ndarray  # (genes, samples)
+    names: np.ndarray
+    condition: np.ndarray  # (samples,) 0 or 1
+    pairs: np.ndarray  # (pairs, 2) columns
+    confidence: np.ndarray  # (pairs,)
+    total: int  # samples in the run
+
+
+class Activity(NamedTuple):
+    """Samples stand by condition, the baseline first, and then by time."""
+
+    values: pd.DataFrame  # regulators x samples, less each regulator's mean in the baseline
+    conditions: list[str]
+    condition: np.ndarray  # (samples,) positions in `conditions`
+    times: np.ndarray | None
 
 
 def evenly(count: int, most: int) -> np.ndarray:
@@ -31,27 +46,86 @@ def evenly(count: int, most: int) -> np.ndarray:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
-def correlations(network: Any, edges: pd.DataFrame) -> np.ndarray:
-    """Double OT: Spearman's r between each edge's regulator before and its target after."""
-    rows = pd.Index(network.regulators).get_indexer(edges["regulator"])
-    columns = pd.Index(network.genes).get_indexer(edges["target"])
-    return np.where((rows >= 0) & (columns >= 0), network.plan.entries(rows, columns)[1], np.nan)
+def _shared_start(names: Sequence[str]) -> int:
+    return next((at for at, letters in enumerate(zip(*names, strict=False)) if len(set(letters)) > 1), 0)
 
 
-def pair_places(network: Network) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rows of the pairs table, their (2, pairs, 2) places before and after, and the variance that each axis explains.
+def short_names(names: Sequence[str], most: int = TITLE_LENGTH) -> list[str]:
+    """Names cut to what tells them apart. Where cutting would make two alike, all are numbered."""
+    if max(map(len, names)) > most and len(names) > 1:
+        head = max(0, _shared_start(names) - most // 4)
+        tail = max(0, _shared_start([name[head:][::-1] for name in names]) - most // 4)
+        names = ["…" * bool(head) + name[head : len(name) - tail] + "…" * bool(tail) for name in names]
+    short = [name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}" for name in names]
+    return short if len(set(short)) == len(short) else [f"{at}: {name}" for at, name in enumerate(short, 1)]
 
-    The axes are the principal components of the most variable genes.
-    """
-    rows = evenly(len(network.pairs), MOST_PAIRS)
-    values = np.hstack([network.arrays[side][:, rows] for side in ("before", "after")])
-    values = values[np.argsort(values.var(axis=1))[-PCA_GENES:]].astype(float)
+
+def courses(network: Network) -> list[Course]:
+    """The experiments of a result with kinetic models."""
+    arrays, names = network.arrays, network.info["experiments"]
+    design = pd.DataFrame({name: arrays.get(f"sample_{name}", ()) for name in ("course", "times")})
+    repeated = design["course"].where(design.duplicated(keep=False)).to_numpy()
+    columns = [np.flatnonzero(arrays["experiment"] == at) for at in range(len(names))]
+    return [
+        Course(name, title, arrays["times"][own], own, np.flatnonzero(repeated == at))
+        for at, (name, title, own) in enumerate(zip(names, short_names(names), columns, strict=True))
+    ]
+
+
+def acting(network: Network) -> pd.DataFrame:
+    """Regulators x points: the activities that stand in for mRNA in the kinetic models."""
+    if "inputs" not in network.arrays:
+        return pd.DataFrame(np.empty((0, len(network.arrays["times"]))))
+    return pd.DataFrame(network.arrays["inputs"], network.regulators)[network.arrays["is_activity"]]
+
+
+def time_label(network: Network) -> str:
+    return f"time ({unit})" if (unit := network.info.get("time_unit")) else "time"
+
+
+def samples(network: Network) -> Samples:
+    """Those of a result with a transport plan. A run that keeps its pairs' values keeps no others."""
+    arrays = network.arrays
+    if "sample_values" in arrays:
+        kept = [arrays[f"sample_{name}"] for name in Samples._fields[:-1]]
+        return Samples._make([*kept, sum(network.info["design"]["conditions"].values())])
+    rows = evenly(len(network.pairs), MOST_SAMPLES)
+    pairs = network.pairs.iloc[rows]
+    return Samples(
+        np.hstack([arrays[side][:, rows] for side in ("before", "after")]),
+        np.concatenate([pairs["before"], pairs["after"]]),
+        np.repeat([0, 1], len(rows)),
+        np.arange(2 * len(rows)).reshape(2, -1).T,
+        pairs["confidence"].to_numpy(),
+        2 * len(network.pairs),
+    )
+
+
+def sample_places(shown: Samples) -> tuple[np.ndarray, np.ndarray]:
+    """(samples, 2) on the principal components of the most variable genes, and the variance that each explains."""
+    values = shown.values[np.argsort(shown.values.var(axis=1), kind="stable")[-PCA_GENES:]].astype(float)
     _, sizes, axes = np.linalg.svd(values - values.mean(axis=1, keepdims=True), full_matrices=False)
-    return rows, (axes[:2].T * sizes[:2]).reshape(2, -1, 2), sizes[:2] ** 2 / (sizes**2).sum()
+    return axes[:2].T * sizes[:2], sizes[:2] ** 2 / (sizes**2).sum()
 
 
-def frequency_columns(edges: pd.DataFrame) -> tuple[pd.Series, pd.Series, str]:
-    """ODE search: each edge's weight as an activator and as an inhibitor, and what that weight is."""
-    if "activation" in edges and "inhibition" in edges:
-        return edges["activation"], edges["inhibition"], "share of models"
-    return edges["score"].where(edges["sign"] >= 0, 0), edges["score"].where(edges["sign"] < 0, 0), "score"
+def activity(network: Network, regulators: Sequence[str]) -> Activity:
+    """Of those of these drivers that the table of activities has."""
+    part = next(each for each in (network.transport, network.kinetics) if each and "drivers" in each.tables)
+    table, times = part.activity, None
+    if part.kinetics:
+        arrays = part.arrays
+        labels = np.where(arrays["conditions"] == "", part.info["experiments"], arrays["conditions"])
+        names = list(dict.fromkeys(labels[np.argsort(~arrays["control"], kind="stable")].tolist()))
+        condition, times = pd.Index(names).get_indexer(labels)[arrays["sample_course"]], arrays["sample_times"]
+        order = np.lexsort((times, condition))
+        order = order[arrays["sample_course"][order] >= 0]
+    else:
+        sizes = part.info["design"]["conditions"]
+        names, condition = list(sizes), np.repeat([0, 1], list(sizes.values()))
+        order = np.arange(len(condition))
+    own = [order[condition[order] == at] for at in range(len(names))]
+    order = np.concatenate([at[evenly(len(at), max(1, MOST_SAMPLES // len(names)))] for at in own])
+    rows = pd.Index(table.iloc[:, 0]).get_indexer(regulators)
+    values = table.iloc[rows[rows >= 0], order + 1].set_axis(np.asarray(regulators)[rows >= 0])
+    values = values.sub(values.loc[:, condition[order] == 0].mean(axis=1), axis=0)
+    return Activity(values, names, condition[order], None if times is None else times[order])

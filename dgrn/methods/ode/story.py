@@ -10,14 +10,16 @@ import pandas as pd
 from dgrn.data.names import few, plural
 from dgrn.methods import telling
 from dgrn.methods.ode.words import PAPER_STATUSES, STATUSES, table_columns
-from dgrn.story import Column, Fact, Story, Strength, Verdict, counted, listed
+from dgrn.story import Column, Fact, KnockDowns, Story, Strength, Verdict, counted, listed
 
 if TYPE_CHECKING:
     from dgrn.methods.ode.result import OdeNetwork
 
 LIKELY = 0.8  # the frequency above which an edge counts as found
 FEW_POINTS = 20  # in all experiments: a model with one regulator has four parameters, and there are many to try
+MOSTLY = 0.7  # of the targets
 SURE_P = 10.0  # -log10 of a p-value that stays small when corrected for every pair of a genome
+KNOCKED, MOVED = 12, 15  # regulators whose knock-out the report predicts, and genes shown for each
 CAUTION = Column("Why this edge deserves extra doubt, if it does.")
 UNMEASURED = (
     "A regulator that was not measured, or acts without a change in its mRNA, is replaced by a gene that resembles it."
@@ -38,13 +40,14 @@ def tell(network: "OdeNetwork") -> Story:
         columns=columns | {"edges": columns["edges"] | {"caution": CAUTION}},
         statuses=STATUSES,
         annotate=partial(_annotated, network),
+        knock_downs=partial(_knock_downs, network),
     )
     if not paper:
         return story
     rule = "The paper's p-values are not corrected, and do not separate true edges. --search guided gives a rule."
     return replace(
         story,
-        edges=Verdict(None, "Edges were ranked, but not tested", rule),
+        edges=Verdict(None, "Edges were ranked, but not tested", rule) if len(network.edges) else story.edges,
         strength=Strength("score", SURE_P),
         cautions=["Over a whole network, the paper's search ranks edges little better than chance.", *story.cautions],
         statuses=PAPER_STATUSES,
@@ -74,7 +77,7 @@ def _compared(network: "OdeNetwork") -> list[Fact]:
     span = f"{len(np.unique(times)):,} times from {times.min():g} to {times.max():g} {info.get('time_unit', '')}"
     samples = len(network.arrays.get("sample_times", times))
     facts.append(Fact("Samples", f"{samples:,}, at {span.strip()}"))
-    return [*facts, *telling.sample_facts(info.get("design", {})), telling.gene_fact(network)]
+    return [*facts, *telling.sample_facts(info), telling.gene_fact(network)]
 
 
 def _believed(network: "OdeNetwork", ok: np.ndarray) -> Verdict:
@@ -98,6 +101,11 @@ def _explained(network: "OdeNetwork") -> Verdict:
 
 def _cautions(network: "OdeNetwork", ok: np.ndarray) -> list[str]:
     cautions, points = [], len(network.arrays["times"])
+    if network.info["settings"].get("unmeasured", 0) > MOSTLY:
+        cautions.append(
+            "Most genes follow something that was not measured, such as the stimulus itself. So the order of the "
+            "edges comes mostly from co-expression and any prior, and little from timing."
+        )
     if ok.mean() < 0.5:
         cautions.append(
             f"For {1 - ok.mean():.0%} of the targets, the time courses name no regulator. "
@@ -114,3 +122,21 @@ def _annotated(network: "OdeNetwork", edges: pd.DataFrame) -> pd.DataFrame:
     """An edge carries its target's status, unless that is ok."""
     status = edges["target"].map(network.targets.set_index("target")["status"]).fillna("ok")
     return edges.assign(caution=status.where(status != "ok", ""))
+
+
+def _knock_downs(network: "OdeNetwork") -> KnockDowns | None:
+    """Only regulators with edges that can be believed: any other's prediction would be noise."""
+    from dgrn.methods.ode.predict import predictions
+    from dgrn.methods.ode.predict_options import PredictOptions
+
+    hubs = network.believed["regulator"].value_counts(sort=False).nlargest(KNOCKED).index.tolist()
+    if not hubs or network.models.empty:
+        return None
+    table = predictions(network, PredictOptions(hubs, top=MOVED), aside=True)
+    table = table[(table["perturbed"] != table["gene"]) & (table["probability"] > 0)]
+    about = (
+        f"What the fitted models expect if one gene is switched off, for the {plural(len(hubs), 'regulator')} with "
+        "most believed targets. These are experiments to try, not findings; grey rows are less likely than not. "
+        "dgrn predict takes any gene."
+    )
+    return KnockDowns(table, about) if len(table) else None

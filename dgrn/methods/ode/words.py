@@ -7,6 +7,7 @@ STAGES = {
     "prepare": "Measuring the noise",
     "settings-.*": "Choosing the delay and the steepness of responses",
     r"search-round-\d+": "A first look for hubs",
+    "search-(activities|inputs)": "Trying the regulators' activities in place of their mRNA",
     "search": "Fitting models to each gene",
 }
 STATUSES = {

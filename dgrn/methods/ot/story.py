@@ -28,6 +28,8 @@ def tell(network: "OtNetwork") -> Story:
     return Story(
         compared=_compared(network, sizes),
         conditions=names,
+        across=_across(network),
+        changed=partial(_changed, network),
         drivers=telling.drivers_of(network, (first, second)),
         changes=_changes(network),
         edges=_believed(network),
@@ -76,6 +78,14 @@ def _changes(network: "OtNetwork") -> Verdict | None:
         return Verdict(None, "Changes in edges were not tested", "There are too few independent samples.")
     sentence = f"{telling.counted(int(passed.sum()), 'edge')} gained, lost or reversed"
     return Verdict(passed, sentence, f"The rule is change_q < {FALSE_SHARE}.")
+
+
+def _changed(network: "OtNetwork") -> pd.DataFrame:
+    edges = network.edges[network.edges["change_q"] < FALSE_SHARE].sort_values("change_q", kind="stable")
+    sizes = edges[["r_before", "r_after"]].abs()
+    reversed_ = (edges["r_before"] * edges["r_after"] < 0) & (sizes.min(axis=1) > sizes.max(axis=1) / 2)
+    kind = np.select([reversed_, sizes["r_after"] > sizes["r_before"]], ["reversed", "gained"], "lost")
+    return edges.assign(kind=kind).filter(["regulator", "target", "kind", "r_before", "r_after", "change_q", "known"])
 
 
 def _cautions(network: "OtNetwork", sizes: dict[str, int]) -> list[str]:

@@ -45,4 +45,6 @@ def table_columns(first: str, second: str, *, direct: bool, across: bool) -> dic
         "after": Column(f"Its partner in {second}.", second),
         "confidence": Column("The chance that both are of one subject; 1 where their names say so."),
     }
-    return {"edges": edges, "genes": genes, "pairs": pairs, "drivers": driver_columns(first, second)}
+    kind = Column(f"Gained if the link is closer in {second}, lost if in {first}, reversed if its sign turns.", "what")
+    drivers = driver_columns(first, second)
+    return {"edges": edges, "changes": edges | {"kind": kind}, "genes": genes, "pairs": pairs, "drivers": drivers}

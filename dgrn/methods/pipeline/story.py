@@ -19,7 +19,6 @@ ENDS = list(telling.ENDS)
 
 def tell(network: "PipelineNetwork") -> Story:
     first, second = network.transport.story, network.kinetics.story
-    changed = first.changes and first.changes._replace(passed=_among(network, network.transport, first.changes))
     edges = telling.ENDS | {
         "score": Column("The edge's ranks in the two methods, joined into one number from 0 to 1; no probability."),
         "sign": Column("The role in the time courses' models or, where they give none, the correlation's sign."),
@@ -31,7 +30,9 @@ def tell(network: "PipelineNetwork") -> Story:
         compared=_joined(first.compared, second.compared),
         conditions=first.conditions,
         drivers=first.drivers or second.drivers,
-        changes=changed,
+        across=first.across,
+        changes=first.changes,
+        changed=first.changed,
         edges=_believed(network),
         explained=second.explained,
         strength=Strength("score", 1.0),

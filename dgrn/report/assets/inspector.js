@@ -1,148 +1,123 @@
-// The side panel: the data behind the selected edge or gene.
+// The panel that tells all about the selected gene or edge: beside the page, or in a narrow window over its lower part.
 
-const samples = data.samples && { ...data.samples, before: unpack(data.samples.before), after: unpack(data.samples.after) };
-const courses = data.courses && { ...data.courses, values: unpack(data.courses.values), curves: unpack(data.courses.curves) };
-const hubRows = rowsBy("hubs", "gene"), targetRows = rowsBy("targets", "target"), modelRows = rowsBy("models", "target");
-const groupRows = rowsBy("groups", "gene"), groupMembers = rowsBy("groups", "group"), leftOutRows = rowsBy("left_out", "gene");
-const BARS = 8;
-const notHeld = () => hint("To stay small, this page holds the data of the best edges' genes only. Python's dgrn.plot_edge draws any.");
+const panel = $("inspector"), BARS = 8;
+const firstRow = (table, column) => ((rows) => (value) => rows(value)[0])(rowsBy(table, column));
+const driverRow = firstRow("drivers", "regulator"), targetRow = firstRow("targets", "target"), leftOutRow = firstRow("left_out", "gene");
+const groupRow = firstRow("groups", "gene"), groupRows = rowsBy("groups", "group"), modelRows = rowsBy("models", "target"), changeRows = rowsBy("changes", "target");
+const verdict = (kind, ...words) => html("p", { class: `verdict ${kind}` }, words);
+const block = (title, ...parts) => html("div", { class: "block" }, html("h3", {}, title), parts);
+const statusLine = (word) => verdict(word === "ok" ? "good" : "warn", badge(word), " ", data.statuses[word]);
 
-function facts(entries) {
-  const known = entries.filter(([, value]) => value !== null && value !== undefined);
-  return html("div", { class: "facts" }, known.map(([name, value]) => html("div", {}, spaced(name), html("b", {}, number(value)))));
+// A row's numbers, each with its meaning.
+function facts(table, row, keep = () => true) {
+  if (row === undefined) return null;
+  const columns = table.columns.filter((column) => column.main && ["number", "flag"].includes(column.kind) && column.values[row] !== null && keep(column));
+  return columns.length > 0 && html("div", {},
+    html("div", { class: "facts" }, columns.map((column) => html("div", { title: column.meaning }, column.label, html("b", {}, cellText(table, column, row))))), glossary(columns));
 }
 
-// A row's values, without its names and the columns that go by experiment.
-function rowOf(name, row) {
-  if (row === undefined) return [];
-  const columns = Object.entries(data.tables[name].columns);
-  return columns.filter(([key]) => !GENE_COLUMNS.includes(key) && !/(sign|group)$|_\d+$|(^|_)p_(?!value)/.test(key)).map(([key, values]) => [key, values[row]]);
-}
-
-function scatter(regulator, target, kind) {
-  const x = samples.before(regulator), y = samples.after(target);
-  if (!x || !y) return notHeld();
-  if (Number.isNaN(x[0] + y[0])) return hint("Not measured in the two conditions.");
-  const title = (at) => [...new Set(samples.names[at])].join(" → "), total = data.tables.pairs.total;
-  const labels = { xLabel: `${shortened(genes[regulator])} before`, yLabel: `${shortened(genes[target])} after`, height: 250 };
-  return figure(`Expression in ${x.length < total ? `${x.length} of the ` : ""}${number(total)} pairs`,
-    chart([{ x, y, tone: kind, radius: x.length > 150 ? 2.4 : 3.6, title }], labels));
-}
-
-// For each experiment: the target's data, its best model, and these edges' regulators scaled to its height.
-function fitLayers(gene, shownEdges = [], radius = 3) {
-  const values = courses.values(gene), curve = courses.curves(gene);
-  if (!values || !curve) return null;
-  const peak = (series) => Math.max(...series.filter(Number.isFinite), 0);
-  let start = 0;
-  return courses.experiments.map(({ times: x }) => {
-    const from = start, part = (series) => series.slice(from, from + x.length), y = part(values);
-    start += x.length;
-    const regulators = shownEdges.flatMap((edge) => {
-      const series = part(courses.values(edges.regulator[edge]) ?? []), scale = peak(y) / (peak(series) || 1);
-      return [{ x, y: series.map((value) => value * scale), tone: tone(edges.sign[edge]), line: "dashed" }];
-    });
-    const points = { x, y, tone: "plain", radius: x.length > 30 ? radius * 0.7 : radius, title: (at) => `time ${number(x[at])}` };
-    return [...regulators, { x, y: part(curve), tone: "plain", line: "" }, points];
+// A gene's best targets (as a "regulator") or regulators (as a "target"), on the scale of the picture's lines.
+function edgeList(gene, end) {
+  const other = end === "regulator" ? "target" : "regulator", title = `${other === "target" ? "Targets" : "Regulators"} of ${genes[gene]}`;
+  if (!data.roles[end][gene]) return block(title, hint(`None were looked for: ${genes[gene]} was not among the candidate ${end}s.`));
+  const total = countOf(gene, end), believed = countOf(gene, end, true), best = edgesOf(gene, end).slice(0, BARS);
+  if (!total) return block(title, hint("None among the edges that the run kept."));
+  const row = (edge) => ({
+    name: genes[edges[other][edge]], share: strength(edge), value: edges[data.strength.column][edge], tone: tone(edges.sign[edge]), faint: doubted(edge), pick: () => select(endsOf(edge)),
   });
+  const counts = believed === undefined ? `${number(total)} listed, none tested.` : `${believed ? number(believed) : "None"} can be believed, of ${number(total)} listed.`;
+  return block(title,
+    html("p", { class: "hint count" }, counts, " ", button("Show in the network", () => showInNetwork([gene], end), { class: "link", "aria-label": `Show in the network: ${title}` })),
+    bars(best.map(row)),
+    best.length > 0 && hint(`The best ${best.length}; a full bar is a ${data.strength.column} of ${number(data.strength.full, 2)}. `,
+      Object.entries(data.signs).map(([kind, name]) => html("span", { class: `key ${kind}` }, name))));
 }
 
-function fits(gene, shownEdges) {
-  const layers = fitLayers(gene, shownEdges);
-  if (!layers) return [notHeld()];
-  if (!courses.values(gene).some(Number.isFinite)) return [hint(`${genes[gene]} is not in the time courses.`)];
-  const size = layers.length > 2 ? { width: 171, height: 110 } : { height: layers.length > 1 ? 118 : 200 };
-  const title = ({ name }) => (layers.length > 2 ? name.replace(/^.+.(.{18})$/, "…$1") : `${genes[gene]} over time, ${name}`);
-  const charts = layers.map((each, at) => figure(title(courses.experiments[at]), chart(each, size)));
-  const keys = shownEdges.map((edge) => [tone(edges.sign[edge]), `${shortened(genes[edges.regulator[edge]])}, scaled`]);
-  return [
-    html("div", { class: layers.length > 2 ? "duo" : null }, charts),
-    legend([["plain", shortened(genes[gene]) + (courses.curves(gene).some(Number.isFinite) ? ", best model" : "")], ...keys]),
-    layers.length < courses.total && hint(`The first ${layers.length} of ${courses.total} experiments.`),
-  ];
-}
-
-function edgeBar(edge, end, kind, size) {
-  return { name: genes[edges[end][edge]], parts: [[kind, size]], chosen: edge === selection.edge, pick: () => select({ edge }) };
-}
-
-function scoreBars(title, list, end) {
-  const rows = list.slice(0, BARS).map((edge) => edgeBar(edge, end, tone(edges.sign[edge]), Math.max(edges.score[edge], 0)));
-  return bars(title, rows);
-}
-
-// How often each regulator is in the target's models, as an activator and as an inhibitor.
-function frequencies(gene) {
-  const activation = edges.activation ?? edges.ode_activation, inhibition = edges.inhibition ?? edges.ode_inhibition;
-  if (!activation) return scoreBars("Regulators, by score", incoming[gene], "regulator");
-  const longest = Math.max(0, ...incoming[gene].map((edge) => Math.max(activation[edge], inhibition[edge])));
-  const side = (title, kind, shares) => {
-    const best = incoming[gene].filter((edge) => shares[edge] > longest / 200).sort((a, b) => shares[b] - shares[a]);
-    return bars(title, best.slice(0, BARS).map((edge) => edgeBar(edge, "regulator", kind, shares[edge])), longest);
-  };
-  return html("div", {},
-    html("div", { class: "duo" }, side("Activator frequency", "up", activation), side("Inhibitor frequency", "down", inhibition)),
-    ranks.length < data.tables.edges.total && hint("Among the edges that this page holds."));
-}
-
+// Its regulators, the stimuli, and every parameter. The paper's search has a model for each experiment.
 function bestModel(gene) {
-  if (!modelRows.has(gene)) return null;
-  const { regulator, sign, experiment } = data.tables.models.columns, lines = new Map();
-  for (const row of modelRows.get(gene)) {
-    const key = experiment ? `${courses.experiments[experiment[row] - 1]?.name ?? experiment[row]}: ` : "";
-    if (!lines.has(key)) lines.set(key, []);
-    if (genes[regulator[row]]) lines.get(key).push(row);
-  }
-  const terms = (rows) => [[1, "activated by "], [-1, "inhibited by "]].flatMap(([wanted, words]) => {
-    const members = rows.filter((row) => sign[row] === wanted).map((row) => geneButton(regulator[row]));
-    return members.length ? [html("span", {}, words, html("span", { class: `toned ${tone(wanted)}` }, listed(members)))] : [];
-  });
-  return figure("Best model", [...lines].map(([key, rows]) => html("p", {}, key, rows.length ? listed(terms(rows)) : "no regulator")));
+  const table = tables.models, rows = modelRows(gene);
+  if (!rows.length) return null;
+  const { regulator, sign, K, experiment } = table.values, stimuli = table.columns.filter(({ name }) => name.startsWith("stimulus_"));
+  const term = (row) => html("li", {}, html("span", { class: `toned ${tone(sign[row])}` }, sign[row] > 0 ? "activated" : "inhibited"), " by ",
+    geneButton(regulator[row]), `, with half the effect at ${courses.acting(regulator[row]) ? "an activity" : "a level"} of ${number(K[row])}`);
+  const model = (own) => {
+    const terms = own.filter((row) => regulator[row] >= 0), [row] = own;
+    const stimulus = ({ values }, at) => Boolean(values[row]) && html("li", {}, html("span", { class: `toned ${tone(values[row])}` }, values[row] > 0 ? "stimulated" : "repressed"),
+      ` in ${courses.titles[at]} by the experiment itself, with strength ${number(Math.abs(values[row]))}`);
+    return [experiment && hint(courses.titles[experiment[row] - 1]),
+      html("ul", {}, terms.length ? terms.map(term) : html("li", {}, "no regulator"), stimuli.map(stimulus)),
+      facts(table, row, ({ name }) => !/^(model|K|experiment|stimulus_\d+)$/.test(name))];
+  };
+  const { hill, delay, stimulus_end: end } = courses.settings, parts = [...new Set(rows.map((row) => experiment?.[row]))];
+  return html("div", { class: "block model" }, html("h3", {}, `Best model of ${genes[gene]}`), parts.map((each) => model(rows.filter((row) => experiment?.[row] === each))),
+    hint(`In all models, regulators act after a delay of ${number(delay)}, with a Hill coefficient of ${number(hill)}.`, end !== null && ` Stimuli end at ${number(end)}.`));
 }
-
-const listed = (parts) => parts.flatMap((part, at) => (at ? [", ", part] : [part]));
 
 function lookAlikes(gene) {
-  if (!groupRows.has(gene)) return null;
-  const { group, gene: member } = data.tables.groups.columns;
-  const others = groupMembers.get(group[groupRows.get(gene)[0]]).map((row) => member[row]).filter((other) => other !== gene);
-  const more = others.length > 12 ? ` and ${number(others.length - 12)} more` : "";
-  return figure(`As a regulator, ${genes[gene]} looks like`, html("p", {}, listed(others.slice(0, 12).map(geneButton)), more));
+  if (groupRow(gene) === undefined) return null;
+  const { group, gene: member } = tables.groups.values, others = groupRows(group[groupRow(gene)]).map((row) => member[row]).filter((other) => other !== gene);
+  return verdict("warn alike", `As a regulator, ${genes[gene]} cannot be told from `, listed(others.slice(0, 12).map(geneButton)),
+    others.length > 12 && ` and ${number(others.length - 12)} more`, ".");
 }
 
-function neighbours(regulator, target) {
-  return html("div", { class: "duo" },
-    scoreBars(`Targets of ${genes[regulator]}`, outgoing[regulator], "target"),
-    scoreBars(`Regulators of ${genes[target]}`, incoming[target], "regulator"));
-}
-
-function edgePanel(edge) {
-  const regulator = edges.regulator[edge], target = edges.target[edge], kind = tone(edges.sign[edge]);
+function driverPart(gene, width) {
+  const row = driverRow(gene);
+  if (row === undefined) return null;
+  const passed = drivers.passed?.[row], targets = drivers.targets[row];
   return [
-    html("h2", {}, geneButton(regulator), html("span", { class: `toned ${kind}` }, ` ${verb(edges.sign[edge])} `), geneButton(target)),
-    facts([["rank", ranks[edge]], ...rowOf("edges", edge)]),
-    samples && scatter(regulator, target, kind),
-    courses ? [...fits(target, [edge]), frequencies(target), bestModel(target), lookAlikes(regulator)] : neighbours(regulator, target),
+    passed ? verdict("good", `A driver: ${drivers.how[row]}.`)
+      : verdict("plain", passed === false ? "Not shown to be a driver." : `Ranked ${number(row + 1)} as a driver, untested: ${drivers.how[row]}.`),
+    facts(tables.drivers, row), activityFigure(gene, width),
+    passed !== false && targets.length > 0 && block("Targets that show it", html("p", { class: "leading" }, listed(targets.map(geneButton)))),
   ];
 }
 
-function genePanel(gene) {
-  const title = html("h2", {}, genes[gene]);
-  const reason = leftOutRows.has(gene) && html("p", {}, `Left out: ${data.tables.left_out.columns.reason[leftOutRows.get(gene)[0]]}`);
-  if (reason && !incoming[gene].length && !outgoing[gene].length) return [title, reason];
-  const strong = incoming[gene].filter((edge) => edges.score[edge] > edges.score[incoming[gene][0]] / 4);
-  const best = [1, -1].flatMap((sign) => strong.find((edge) => edges.sign[edge] === sign) ?? []);
-  const targets = () => scoreBars(`Targets of ${genes[gene]}`, outgoing[gene], "target");
+function genePanel(gene, width) {
+  const reason = tables.left_out?.values.reason[leftOutRow(gene)], status = tables.targets?.values.status[targetRow(gene)];
+  const head = [html("h2", {}, genes[gene]), reason && verdict("warn", `Left out: ${reason}.`), drivers && driverPart(gene, width)];
+  if (!data.roles.used[gene]) return [head, !reason && hint(`${genes[gene]} itself was not measured.`)];
+  const strong = edgesOf(gene, "target").filter((edge) => !doubted(edge));
+  const shown = [1, -1].flatMap((sign) => strong.find((edge) => edges.sign[edge] === sign) ?? []).map((edge) => [edges.regulator[edge], tone(edges.sign[edge])]);
   return [
-    title,
-    reason,
-    facts([...rowOf("hubs", hubRows.get(gene)?.[0]).filter(([name]) => name.endsWith("mass")), ...rowOf("targets", targetRows.get(gene)?.[0])]),
-    samples && scatter(gene, gene, "plain"),
-    courses ? [...fits(gene, best), frequencies(gene), bestModel(gene), lookAlikes(gene), targets()] : neighbours(gene, gene),
+    head, samples && expressionFigure(gene, width), status && statusLine(status), courses && fitFigure(gene, shown, width), bestModel(gene),
+    lookAlikes(gene), edgeList(gene, "regulator"), edgeList(gene, "target"), knockDownFigure(gene, width),
   ];
 }
 
-listeners.push(() => {
-  const parts = selection.edge === undefined ? genePanel(selection.gene) : edgePanel(selection.edge);
-  $("inspector").replaceChildren(...parts.flat().filter(Boolean));
+function edgePanel({ regulator, target }, width) {
+  const edge = edgeBetween(regulator, target), held = edge !== undefined, kind = held ? tone(edges.sign[edge]) : "none";
+  const change = changeRows(target).find((row) => tables.changes.values.regulator[row] === regulator);
+  const belief = !held ? verdict("plain", "This page does not hold this edge's row.")
+    : !edges.believed ? verdict("plain", "Ranked, but not tested: it may be chance.")
+    : doubted(edge) ? verdict("warn", `May be chance. ${data.rule}`) : verdict("good", "This edge can be believed.");
+  return [
+    html("h2", {}, geneButton(regulator), " → ", geneButton(target), held && html("small", { class: `toned ${kind}` }, data.interactions[edge])),
+    change !== undefined && verdict("good", `The link is ${tables.changes.values.kind[change]} in ${data.conditions[1]}.`),
+    (change === undefined || edges.believed?.[edge]) && belief, held && statusWords(edges.caution?.[edge]).map(statusLine), lookAlikes(regulator),
+    held ? facts(tables.edges, edge, ({ name }) => name !== "believed") : change !== undefined && facts(tables.changes, change),
+    samples && scatterFigures(regulator, target, width), courses && fitFigure(target, [[regulator, kind]], width), bestModel(target),
+    edgeList(target, "target"), edgeList(regulator, "regulator"),
+  ];
+}
+
+let opener = null;
+function closePanel() {
+  if (!panel.classList.contains("open")) return;
+  const inside = panel.contains(document.activeElement);
+  panel.classList.remove("open");
+  if (inside && narrow.matches) opener?.focus?.({ preventScroll: true });
+}
+
+// In a wide window the keyboard stays where it was, unless its button has just been replaced.
+onSelect.push((asked) => {
+  if (!Object.keys(selection).length) return;
+  const inside = panel.contains(document.activeElement), content = $("inspected");
+  if (!inside) opener = document.activeElement;
+  panel.classList.toggle("open", asked);
+  const width = Math.min(content.clientWidth || 360, 520);
+  fill(content, selection.gene === undefined ? edgePanel(selection, width) : genePanel(selection.gene, width));
+  panel.scrollTop = 0;
+  if (asked && (inside || narrow.matches)) panel.focus({ preventScroll: true });
 });
+$("close").onclick = closePanel;
+addEventListener("keydown", (event) => event.key === "Escape" && closePanel());

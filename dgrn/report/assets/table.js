@@ -1,89 +1,113 @@
-// A table that sorts, filters and pages. Only the rows in view are in the document.
+// A table that sorts, filters, pages and explains its columns. Only the rows in view are in the document.
 
-const GENE_COLUMNS = ["regulator", "target", "gene"];
 const collator = new Intl.Collator("en", { numeric: true });
-const lowerGenes = genes.map((name) => name.toLowerCase());
-let alphabetical;
+const narrow = matchMedia("(max-width: 1050px)");
+const SMALL_IS_BEST = /^(rank|group|time|(ot_|ode_)?([pq]_.*|rank)|.*_q|.*error)$/;
 
-function sortKeys(name, values) {
-  if (!GENE_COLUMNS.includes(name)) return values;
-  if (!alphabetical) {
-    alphabetical = [];
-    range(genes.length).sort((a, b) => collator.compare(genes[a], genes[b])).forEach((gene, at) => (alphabetical[gene] = at));
-  }
-  return values.map((gene) => alphabetical[gene]);
+const statusWords = (value) => (value ?? "").split(" ").filter(Boolean);
+const badge = (word) => html("span", { class: `badge ${word === "ok" ? "good" : "warn"}`, title: data.statuses[word] }, word.replaceAll("_", " "));
+
+function cell(table, column, row) {
+  const text = cellText(table, column, row), value = column.values[row];
+  if (column.kind === "status") return statusWords(value).map(badge);
+  if (column.kind === "sign") return html("span", { class: `toned ${tone(value)}` }, text);
+  if (column.kind === "direction") return html("span", { class: `toned way ${value > 0 ? "second" : "first"}` }, text);
+  return text;
 }
 
-// pick(row) is what a click selects; onPage(rows) hears of the rows in view.
-function table(section, { columns, total }, { size = 10, pick, onPage, partial }) {
-  const names = Object.keys(columns), count = columns[names[0]].length;
-  const numeric = (name) => !GENE_COLUMNS.includes(name) && name !== "sign" && columns[name].some((value) => typeof value === "number");
-  const kinds = names.map((name) => (numeric(name) ? "number" : null));
-  const searched = names.filter((name, at) => !kinds[at] && name !== "sign");
-  const body = html("tbody"), status = html("span", { class: "hint" });
-  let order = range(count), shown = order, start = 0;
+// What these columns mean, and each status that stands in them.
+function glossary(columns, open = false) {
+  const entry = (term, meaning) => html("div", {}, html("dt", {}, term), html("dd", {}, meaning));
+  const statuses = ({ kind, values }) => (kind === "status" ? [...new Set([...new Set(values)].flatMap(statusWords))].sort() : []);
+  return html("details", { class: "glossary", open: open ? "" : null }, html("summary", {}, "What these mean"),
+    html("dl", {}, columns.map((column) => [entry(column.label, column.meaning), statuses(column).map((word) => entry(badge(word), data.statuses[word]))])));
+}
 
-  function cell(name, value) {
-    if (GENE_COLUMNS.includes(name)) return genes[value];
-    return name === "sign" ? html("span", { class: `toned ${tone(value)}` }, signWord(value)) : number(value);
+// `rows` are those to show; without them the table has a filter of its own, over `among` or all. pick(row) is what a
+// click selects, faint(row) marks a row as no finding, and onPage(rows) hears of the rows in view.
+function addTable(place, table, { size = 10, among = range(table.count), rows, pick, faint, onPage }) {
+  const head = html("tr"), body = html("tbody"), words = html("div"), status = html("span", { class: "hint status", role: "status" });
+  const problem = html("p", { class: "problem", role: "status" });
+  let chosen = rows ?? among, shown = chosen, start = 0, sorting = null, everything = false, note = "";
+  const columns = () => table.columns.filter(({ main }) => main || everything);
+  const kindOf = ({ kind }) => (kind === "number" ? "number" : null);
+
+  function drawHead() {
+    fill(head, columns().map((column) => html("th", { class: kindOf(column), scope: "col", title: column.meaning },
+      button(column.label, (event) => sortBy(column, event.target.parentNode)))));
+    fill(words, glossary(columns(), words.firstChild?.open ?? !narrow.matches));
+  }
+
+  // The keyboard reaches a row through one ordinary button. A drag that selects text is no click.
+  function line(row) {
+    const first = columns().find(({ kind }) => kind === "gene");
+    const content = (column) => (pick && column === first ? button(cell(table, column, row), null, { class: "gene" }) : cell(table, column, row));
+    const onclick = pick && ((event) => (event.target.matches("button") || getSelection().isCollapsed) && select(pick(row)));
+    return html("tr", { onclick, class: [pick && "pick", faint?.(row) && "faint"].filter(Boolean).join(" ") },
+      columns().map((column) => html("td", { class: kindOf(column) }, content(column))));
   }
 
   function draw() {
-    const rows = shown.slice(start, start + size);
-    body.replaceChildren(...rows.map((row) => {
-      const choose = () => select(pick(row));
-      const events = pick ? { tabindex: 0, onclick: choose, onkeydown: (event) => event.key === "Enter" && choose() } : {};
-      return html("tr", events, names.map((name, at) => html("td", { class: kinds[at] }, cell(name, columns[name][row]))));
-    }));
-    const span = rows.length ? `${number(start + 1)}–${number(start + rows.length)} of ${number(shown.length)}` : "No rows";
-    status.textContent = count < total ? `${span}. ${partial ?? `This page holds the first ${number(count)} of ${number(total)} rows.`}` : span;
-    previous.disabled = start === 0;
-    next.disabled = start + size >= shown.length;
+    const visible = shown.slice(start, start + size);
+    fill(body, visible.map(line));
+    const span = visible.length ? `${number(start + 1)}–${number(start + visible.length)} of ${number(shown.length)}` : "No rows";
+    const partial = !rows && table.count < table.total ? `This page holds the first ${number(table.count)} of ${number(table.total)} rows.` : note;
+    status.textContent = partial ? `${span}. ${partial}` : span;
+    previous.setAttribute("aria-disabled", start === 0);
+    next.setAttribute("aria-disabled", start + size >= shown.length);
     mark();
-    onPage?.(rows);
+    onPage?.(visible);
   }
 
-  function mark() {
-    const chosen = (row) => Boolean(pick) && JSON.stringify(pick(row)) === JSON.stringify(selection);
-    [...body.rows].forEach((line, at) => line.classList.toggle("chosen", chosen(shown[start + at])));
-  }
+  const mark = () => pick && [...body.rows].forEach((each, at) => each.classList.toggle("chosen", isSelected(pick(shown[start + at]))));
 
-  // A row stays if each word typed is in one of its names. A word that is a whole gene name means that gene alone.
-  function filter() {
-    shown = order;
-    for (const word of input.value.toLowerCase().split(/\s+/).filter(Boolean)) {
-      const whole = lowerGenes.includes(word), fits = lowerGenes.map((name) => (whole ? name === word : name.includes(word)));
-      const holds = (name, value) => (GENE_COLUMNS.includes(name) ? fits[value] : String(value).toLowerCase().includes(word));
-      shown = shown.filter((row) => searched.some((name) => holds(name, columns[name][row])));
+  function show(these, remark = "") {
+    [chosen, shown, start, note] = [these, these, 0, remark];
+    if (sorting) {
+      const { column: { kind, values }, falling } = sorting;
+      const compare = kind === "gene" ? (a, b) => collator.compare(genes[a], genes[b]) : ["text", "status"].includes(kind) ? collator.compare : (a, b) => a - b;
+      shown = [...these].sort((a, b) =>
+        values[a] === null || values[b] === null ? (values[a] === null) - (values[b] === null) : (falling ? -1 : 1) * compare(values[a], values[b]));
     }
-    start = 0;
     draw();
   }
 
-  function sort(at) {
-    const current = heads[at].getAttribute("aria-sort"), keys = sortKeys(names[at], columns[names[at]]);
-    const falling = current ? current === "ascending" : Boolean(kinds[at]) && !/^(rank|group|[pq]_.*|.*error)$/.test(names[at]);
-    const compare = (a, b) => (typeof a === "string" ? collator.compare(a, b) : a - b);
-    heads.forEach((head) => head.removeAttribute("aria-sort"));
-    heads[at].setAttribute("aria-sort", falling ? "descending" : "ascending");
-    order = range(count).sort((a, b) => {
-      const missing = (keys[a] === null) - (keys[b] === null);
-      return missing || (keys[a] === null ? 0 : (falling ? -1 : 1) * compare(keys[a], keys[b]));
-    });
-    filter();
+  function sortBy(column, heading) {
+    const falling = sorting?.column === column ? !sorting.falling : ["number", "flag"].includes(column.kind) && !SMALL_IS_BEST.test(column.name);
+    sorting = { column, falling };
+    for (const each of head.children) each.removeAttribute("aria-sort");
+    heading.setAttribute("aria-sort", falling ? "descending" : "ascending");
+    show(chosen, note);
   }
 
-  const turn = (rows) => () => {
-    start += rows;
+  function filter() {
+    const { tests, wanted, problems } = parseQuery(input.value, table), ends = table.columns.filter(({ kind }) => kind === "gene");
+    problem.textContent = problems.join(" ");
+    show(among.filter((row) => (!wanted || ends.some(({ values }) => wanted.has(values[row]))) && tests.every((test) => test(row))));
+  }
+
+  const turn = (step) => () => {
+    if (start + step < 0 || start + step >= shown.length) return;
+    start += step;
     draw();
   };
-  const previous = html("button", { onclick: turn(-size) }, "Previous"), next = html("button", { onclick: turn(size) }, "Next");
-  const heads = names.map((name, at) => html("th", { class: kinds[at], onclick: () => sort(at) }, html("button", {}, spaced(name))));
-  const input = html("input", { type: "search", placeholder: "Filter", "aria-label": `Filter ${spaced(section.id)}`, oninput: filter });
-  section.querySelector(".bar").append(input);
-  section.append(
-    html("div", { class: "scroll" }, html("table", {}, html("thead", {}, html("tr", {}, heads)), body)),
-    html("div", { class: "bar pager" }, status, html("div", { class: "choices" }, previous, next)));
-  listeners.push(mark);
-  draw();
+  const previous = button("Previous", turn(-size)), next = button("Next", turn(size));
+  const more = table.columns.some(({ main }) => !main) && button("All columns", () => {
+    more.setAttribute("aria-pressed", (everything = !everything));
+    drawHead();
+    draw();
+  }, { "aria-pressed": false });
+  const example = table.columns.find(({ name }) => /^(q_value|change_q|best_error|confidence|probability)$/.test(name));
+  const placeholder = example ? `Filter: names, or ${example.name} ${SMALL_IS_BEST.test(example.name) ? "< 0.01" : "> 0.9"}` : "Filter by name";
+  const input = !rows && kept(table.name, html("input", { type: "search", class: "filter", placeholder, "aria-label": `Filter the table of ${table.name}` }), filter);
+  build(place, {}, [
+    input, problem,
+    html("div", { class: "scroll" }, html("table", {}, html("thead", {}, head), body)),
+    html("div", { class: "bar pager" }, status,
+      html("div", { class: "choices" }, more, button("Save as TSV", () => saveTable(table, shown))), html("div", { class: "choices" }, previous, next)),
+    words]);
+  onSelect.push(mark);
+  drawHead();
+  input ? filter() : draw();
+  return show;
 }
