@@ -115,11 +115,13 @@ class Expression:
     def _read(self, source: Source) -> Iterator[Block]:
         for _, samples, piece in source.values.pieces():
             place = source.place[samples]
+            if not isinstance(piece, np.ndarray):
+                piece = piece.tocsc()
+                piece.sum_duplicates()
             for side in ((place >= 0) & (place < self.boundary), place >= self.boundary):
                 if not side.any():
                     continue
-                block = piece if isinstance(piece, np.ndarray) else piece.tocsc()
-                block = block if side.all() else block[:, np.flatnonzero(side)]
+                block = piece if side.all() else piece[:, np.flatnonzero(side)]
                 block = (source.merge(block) if source.merge else block)[source.rows]
                 block = block.astype(float_type(block), copy=False) if self.sizes is None else block
                 yield place[side], block if self.sizes is None else _logged(block, self.sizes[place[side]])
