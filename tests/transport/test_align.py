@@ -13,6 +13,12 @@ from dgrn.transport.factors import find_factors, standardise
 from tests.support.cohorts import simulate_cohorts
 
 
+def gastric():
+    """Sorted, since ot-grn gives them in an order that changes with each process."""
+    tables = pytest.importorskip("ot_grn").load_gastric_cancer_data(paired=False)
+    return [table.sort_index().sort_index(axis=1) for table in tables]
+
+
 def right(found, before, after):
     return np.asarray(before.columns[found.before] == after.columns[found.after])
 
@@ -98,15 +104,14 @@ def test_unrelated_cohorts_are_reported_and_paired_by_subtype(seed):
 
 
 def test_gastric_patients_get_their_own_tumour():
-    normal, tumour = pytest.importorskip("ot_grn").load_gastric_cancer_data(paired=False)
-    normal, tumour = normal.sort_index(), tumour.sort_index()
+    normal, tumour = gastric()
     assert right(align(normal.to_numpy(), tumour.to_numpy()), normal, tumour).sum() >= 38
     strangers = tumour.drop(columns=normal.columns)
     assert not align(normal.to_numpy(), strangers.to_numpy()).informative
 
 
 def test_gastric_patients_are_found_on_half_the_genes():
-    normal, tumour = pytest.importorskip("ot_grn").load_gastric_cancer_data(paired=False)
+    normal, tumour = gastric()
     for rng in map(np.random.default_rng, range(3)):
         genes = rng.choice(normal.index, len(normal) // 2, replace=False)
         before, after = normal.loc[genes, rng.choice(normal.columns, 30, replace=False)], tumour.loc[genes]
@@ -114,7 +119,7 @@ def test_gastric_patients_are_found_on_half_the_genes():
 
 
 def test_halves_of_one_real_cohort_are_not_informative():
-    tumour = pytest.importorskip("ot_grn").load_gastric_cancer_data(paired=False)[1].to_numpy()
+    tumour = gastric()[1].to_numpy()
     splits = [np.split(np.random.default_rng(seed).permutation(100), 2) for seed in range(12)]
     found = [align(tumour[:, first], tumour[:, second]) for first, second in splits]
     assert sum(each.excess >= 4 for each in found) >= 4  # look-alikes do stand out
