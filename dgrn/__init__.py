@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from dgrn.report.prediction_plots import plot_prediction
     from dgrn.simulate.kinetics import simulate_kinetics
     from dgrn.simulate.samples import simulate_samples
+    from dgrn.simulate.study import simulate_study
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
@@ -55,6 +56,7 @@ _HOMES = {
     "run_pipeline": "methods.pipeline.algorithm",
     "simulate_kinetics": "simulate.kinetics",
     "simulate_samples": "simulate.samples",
+    "simulate_study": "simulate.study",
     "write_report": "outputs.functions",
 }
 
@@ -86,6 +88,7 @@ __all__ = [
     "run_pipeline",
     "simulate_kinetics",
     "simulate_samples",
+    "simulate_study",
     "write_report",
 ]
 

@@ -6,7 +6,7 @@ from typing import Any
 import dgrn
 from dgrn.cli.flags import add_command
 from dgrn.options import Choice, Options, Source, option, record
-from dgrn.simulate.options import KineticSimulation, SampleSimulation
+from dgrn.simulate.options import KineticSimulation, SampleSimulation, StudySimulation
 
 
 @record()
@@ -31,6 +31,10 @@ def _kinetics(out: str, **keywords: Any) -> None:
     _save({f"experiment{k}": table for k, table in enumerate(series, 1)} | {"truth": truth}, out)
 
 
+def _study(out: str, **keywords: Any) -> None:
+    _save(dgrn.simulate_study(**keywords)._asdict(), out)
+
+
 def _demo(**keywords: Any) -> None:
     from dgrn.methods.demo import demo
 
@@ -41,6 +45,7 @@ def add_commands(commands: Any) -> None:
     summary = "synthetic data, with its true network"
     kinds = commands.add_parser("simulate", help=summary, description=summary).add_subparsers(required=True)
     for simulator in (
+        ("study", _study, "counts, a sample sheet and a prior, with known drivers", StudySimulation),
         ("samples", _samples, "two paired conditions, as the Double OT paper makes them", SampleSimulation),
         ("kinetics", _kinetics, "time courses, as the ODE search's paper makes them", KineticSimulation),
     ):
