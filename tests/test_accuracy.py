@@ -109,6 +109,17 @@ def test_signs_are_compared_on_the_edges_found_early():
     assert (found.signed, found.sign_accuracy) == (2, 0.5)
 
 
+def test_a_reference_whose_regulators_match_nothing_is_refused():
+    edges = pd.DataFrame({"regulator": list("AAB"), "target": list("CDC"), "score": [3, 2, 1]})
+    for wrong, cause in (
+        ({"regulator": "ID1"}, "regulators"),
+        ({"target": "ID2"}, "targets"),
+        ({"regulator": "D"}, "regulators"),
+    ):
+        with pytest.raises(InputError, match=f"None of the reference's {cause}"):
+            dgrn.evaluate(edges, edges[:1].assign(**wrong))
+
+
 def test_a_reference_of_other_genes_is_refused(samples):
     before, after, truth = samples
     network = dgrn.double_ot(before, after, paired=True, top=10)

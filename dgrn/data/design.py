@@ -15,6 +15,7 @@ from dgrn.data.study import Study
 from dgrn.data.vocabulary import BASELINE, CATEGORICAL, UNSET, USUAL_COLUMNS, core
 from dgrn.errors import InputError
 
+_FEW_LEVELS = 3  # 0, 1 and "unknown" are labels; more numbers with a word among them are a measurement
 _DEPENDENT = 1e-8  # the share of a covariate's length that earlier ones leave, below which it adds nothing
 
 
@@ -165,11 +166,13 @@ def covariates(studies: Sequence[Study], columns: Sequence[str]) -> Covariates:
         labelling = typed or CATEGORICAL.fullmatch(core(column))
         if np.isfinite(values).all() and not labelling:
             terms[column] = values
+        elif not labelling and 2 * np.isfinite(values).sum() > len(values) and len(levels) > _FEW_LEVELS:
+            odd = few(map(repr, sorted(set(texts[~np.isfinite(values)]))), 3)
+            raise InputError(f"The covariate {column!r} is a number for most samples, but also {odd}. Correct those.")
         elif len(levels) > len(samples) / 2 + 1:
-            odd = f" If it is a number, correct {few(sorted(set(texts[~np.isfinite(values)])), 3)}." * (not labelling)
             raise InputError(
                 f"The covariate {column!r} has {len(levels):,} different labels for {len(samples):,} samples, so "
-                f"removing it would leave next to nothing.{odd}"
+                f"removing it would leave next to nothing."
             )
         else:
             spelled_alike(texts, f"The column {column!r}", "level")

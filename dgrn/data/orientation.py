@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dgrn.data.named_times import says_time
+from dgrn.data.name_numbers import says_time
 from dgrn.data.names import few
 from dgrn.data.study import Study
 from dgrn.data.times import plain_time

@@ -14,24 +14,27 @@ _PIECE = re.compile(r"\{(\w+)\}|.", re.DOTALL)
 _MOST_PIECES = 8  # each one multiplies the ways in which a name may fail to match
 
 
-def _time(dotted: bool) -> str:
-    """A time. It takes decimals after _ only if it must, and so also after a point if the pattern may have one."""
-    decimals = r"(?:[.,_p]\d+)??" if dotted else r"(?:[.,p]\d+|(?:_\d+)??)"
-    return (
-        rf"(?i:(?:(?<![a-z])(?:{UNIT_BEFORE}|{MARK}|{LETTER}))?(?:(?<![a-z0-9])-)?(?<!\d)(?:{CLOCK}|\d+{decimals})(?!\d)"
-        rf"(?:[ _.]?(?:{UNIT})(?![a-z]))?)"
-    )
+def _time(underscore: bool, dotted: bool) -> str:
+    """A time. If the pattern may have a point after it, it takes decimals only where it must."""
+    decimals = r"(?:_\d+)?" if underscore else r"(?:p\d+)?(?:[.,]\d+)??" if dotted else r"(?:[.,p]\d+)?"
+    mark = rf"(?:(?<![a-z])(?:(?:{UNIT_BEFORE}|{MARK})[ _=-]?|{LETTER}))?"
+    number = rf"(?:(?<![a-z0-9])-)?(?<!\d)(?:{CLOCK}|\d+{decimals})(?!\d)"
+    return rf"(?i:{mark}{number}(?:[ _.]?(?:{UNIT})(?![a-z]))?)"
 
 
 def compile_pattern(pattern: str) -> re.Pattern[str]:
-    """{column} is a column's value, * is any text, and what stands in [ ] may be absent."""
+    """{column} is a column's value, * is any text, and what stands in [ ] may be absent.
+
+    {time_} is a time with an underscore for its decimal point.
+    """
     if pattern.count("{") + pattern.count("*") > _MOST_PIECES:
         raise InputError(f"--name-pattern may have at most {_MOST_PIECES} parts.")
     parts = []
     for piece in _PIECE.finditer(pattern):
-        if piece[1]:
-            value = _time(pattern.startswith("[.", piece.end())) if piece[1] == "time" else ".+?"
-            parts.append(f"(?P<{piece[1]}>{value})")
+        if piece[1] in ("time", "time_"):
+            parts.append(f"(?P<time>{_time(piece[1] == 'time_', pattern.startswith('[.', piece.end()))})")
+        elif piece[1]:
+            parts.append(f"(?P<{piece[1]}>.+?)")
         else:
             parts.append({"*": "(.*?)", "[": "(?:", "]": ")?"}.get(piece[0], re.escape(piece[0])))
     try:
@@ -86,11 +89,13 @@ def suggest(names: Sequence[str], spans: Sequence[tuple[int, int]], free: str = 
         sides.append(f"[{side}]" if 0 < len(present) < len(texts) else side)
     if free != "*":
         sides = [re.sub(r"\*(.*\*)?", f"{{{free}{'_id' * at}}}", side) for at, side in enumerate(sides)]
-    pattern = "{time}".join(sides)
+    underscore = any(re.search(r"\d_\d", name[a:b]) for name, (a, b) in zip(names, spans, strict=True))
+    pattern = ("{time_}" if underscore else "{time}").join(sides)
     if pattern.count("*") >= _MOST_PIECES:
         return None
+    compiled = compile_pattern(pattern)
     for name, (start, end) in zip(names, spans, strict=True):
-        match = compile_pattern(pattern).fullmatch(name)
+        match = compiled.fullmatch(name)
         if match is None or re.findall(r"\d+", match["time"]) != re.findall(r"\d+", name[start:end]):
             return None
     return pattern

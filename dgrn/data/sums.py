@@ -72,7 +72,7 @@ def pieces(values: Any) -> Any:
 
 def _bare(names: Any) -> np.ndarray:
     """Transcript names without their version, or what GENCODE's FASTA files add after a bar."""
-    return as_names([re.sub(r"\|.*|(?<=\d{6})\.\d+(\|.*)?$", "", name) for name in names])
+    return as_names([re.sub(r"\|.*|(?<=\d{6})\.\d+(\|.*)?$", "", name) for name in as_names(names)])
 
 
 def sum_transcripts(table: Study, known: pd.DataFrame, gene_column: str | None = None) -> Study:

@@ -38,11 +38,22 @@ _MEASURE = re.compile(
 )
 
 
+def _matching(pattern: re.Pattern[str], stems: Sequence[str]) -> set[str]:
+    return {stem for stem in set(stems) if pattern.fullmatch(stem)}
+
+
+def _stems(names: Sequence[str]) -> list[str]:
+    """Names that differ only in a last number are judged once, as a table may have a million."""
+    return [stem + "0" * (len(stem) < len(name)) for name in names for stem in [name.rstrip("0123456789")]]
+
+
 def descriptive(header: Sequence[str]) -> list[bool]:
     """For each column, whether its name says that it is not one sample's expression."""
-    found = [bool(_DESCRIPTIVE.fullmatch(name) or GENE_HEADER.fullmatch(name)) for name in header]
-    # Few headers have any of these, and a table may have a million columns.
-    doubtful = [at for at, name in enumerate(header) if not found[at] and _BESIDE.fullmatch(name)]
+    stems = _stems(header)
+    sure = _matching(_DESCRIPTIVE, stems) | _matching(GENE_HEADER, stems)
+    weak, summary = (_matching(pattern, stems) - sure for pattern in (_BESIDE, _SUMMARY))
+    found = [stem in sure for stem in stems]
+    doubtful = [at for at, stem in enumerate(stems) if stem in weak]
     letters = {name for name in header if len(name) == 1}
     for at in [*doubtful, *reversed(doubtful)]:
         name = header[at]
@@ -52,10 +63,14 @@ def descriptive(header: Sequence[str]) -> list[bool]:
             if 0 <= near < len(header)
         )
         found[at] = beside and not (len(name) == 1 and chr(ord(name) - 1) in letters)
-    summaries = {at: match for at, name in enumerate(header) if not found[at] and (match := _SUMMARY.fullmatch(name))}
+    summaries = {
+        at: match
+        for at, stem in enumerate(stems)
+        if stem in summary and not found[at] and (match := _SUMMARY.fullmatch(header[at]))
+    }
     means = {at for at, match in summaries.items() if match[2].lower()[0] in "ma"}
-    stems = {(summaries[at][1], summaries[at][3]) for at in means} | {(name, None) for name in header if summaries}
-    spreads = {at for at, match in summaries.items() if at not in means and (match[1], match[3]) in stems}
+    owners = {(summaries[at][1], summaries[at][3]) for at in means} | {(name, None) for name in header if summaries}
+    spreads = {at for at, match in summaries.items() if at not in means and (match[1], match[3]) in owners}
     # Means are the values only in a table that has little else.
     for at in spreads | (means if found.count(False) - len(spreads) > 2 * len(means) else set()):
         found[at] = True
@@ -68,8 +83,9 @@ def one_measure(names: Sequence[str], wanted: str | None, label: str) -> dict[in
     Empty if the table is not of that kind.
     """
     measures: dict[str, dict[int, str]] = defaultdict(dict)
-    for at, name in enumerate(names):
-        if (match := _MEASURE.fullmatch(name)) and (match[1] or match[3]):
+    measured = _matching(_MEASURE, stems := _stems(names))
+    for at, (name, stem) in enumerate(zip(names, stems, strict=True)):
+        if stem in measured and (match := _MEASURE.fullmatch(name)) and (match[1] or match[3]):
             measures[match[2]][at] = "_".join(filter(None, (match[1], match[3])))
     if wanted is not None:
         if own := [columns for measure, columns in measures.items() if measure.casefold() == wanted.casefold()]:

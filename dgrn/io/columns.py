@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dgrn.data.named_times import says_time
+from dgrn.data.name_numbers import says_time
 from dgrn.data.names import as_names, few, flag, plural, shape_of
 from dgrn.data.options.reading import Reading
 from dgrn.data.orientation import look

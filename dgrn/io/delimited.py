@@ -36,13 +36,13 @@ def read_delimited(file: TextFile, head: Head, options: Reading) -> Study:
         options = replace(options, ignore_columns=(*options.ignore_columns, *layout.header[1 : 1 + described]))
     else:
         layout = find_layout(head.rows, head.delimiter, label)
-    roles = layout.roles(options, label)
     most = limits.MAX_CELLS if options.samples_in_rows else limits.MAX_GENES
-    if most * len(roles.values) > limits.MAX_VALUES:
-        file.check_length(limits.MAX_VALUES // len(roles.values), f"That makes {limits.MAX_VALUES:,} values.")
+    if most * len(layout.header) > limits.MAX_VALUES:
+        file.check_length(limits.MAX_VALUES // len(layout.header), f"That makes {limits.MAX_VALUES:,} values.")
     else:
         file.check_length(most, "" if options.samples_in_rows else "If they are cells, pass --samples-in-rows.")
 
+    roles = layout.roles(options, label)
     notes: list[str] = []
     with file.reading():
         table = _read_body(file, head, layout, roles, options, notes)

@@ -170,5 +170,5 @@ def _named(ends: list[pd.Series]) -> bool:
     """Whether two columns name genes, and are not a matrix's values or signs. Entrez IDs would fill both."""
     cells = [column[ends[0] != ""] for column in ends]  # a matrix's header may start with an empty cell
     whole = [column.str.fullmatch(r"[1-9]\d*").mean() > 0.7 for column in cells]
-    values = [column.str.fullmatch(r"[-+]?[\d.,]*([eE][-+]?\d+)?").mean() > 0.7 for column in cells]
+    values = [column.str.fullmatch(r"[-+]?([\d.,]+([eE][-+]?\d+)?)?").mean() > 0.7 for column in cells]
     return all(whole) or not any(values)

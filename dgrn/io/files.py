@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from dgrn.data import limits
@@ -21,6 +22,7 @@ from dgrn.errors import InputError
 _ARROW_CODECS = {".gz": "gzip", ".bgz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 COMPRESSED = (*_ARROW_CODECS, ".xz", ".zip")
 _CHUNK = 1 << 20
+_HEADER_LINES = 10
 _READ_AHEAD = 1 << 17  # the most that a decompressor takes from its file before it is needed
 
 
@@ -141,10 +143,12 @@ class TextFile:
         """
         with self.reading():
             raw = self._raw()
-            size, stream, count = raw.size(), self._utf8(raw), 0
+            size, stream, count, skipped = raw.size(), self._utf8(raw), 0, 0
             while chunk := stream.read(_CHUNK):
-                count += chunk.count(b"\n") or chunk.count(b"\r")
-                if count > most + limits.MAX_PREAMBLE:
+                count += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n"))) or chunk.count(b"\r")
+                if count > most + min(most // 10, limits.MAX_PREAMBLE):
                     raise InputError(f"{self.label} has too many rows; the limit is {most:,}. {remedy}".strip())
-                if 2 * count * size < most * (raw.tell() - _READ_AHEAD):
+                if count < _HEADER_LINES:  # they may compress less than the rest
+                    skipped = raw.tell()
+                elif 2 * count * (size - skipped) < most * (raw.tell() - skipped - _READ_AHEAD):
                     return

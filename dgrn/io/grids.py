@@ -17,6 +17,7 @@ from dgrn.io.files import TextFile
 from dgrn.io.text import HEAD_LINES, Head, Row, padded, read_head, split_rows, table_start
 from dgrn.io.workbooks import as_row, is_workbook, read_cells
 
+_FIRST_COLUMNS = 100
 _SECTION = re.compile(r"\[\w+\]")  # of Illumina's sample sheets
 
 
@@ -65,9 +66,10 @@ def first_rows(path: Path, options: Decoding | None) -> Grid:
     if is_workbook(path):
         with suppress(InputError):
             grid = read_grid(path, options, 0, "^$")
-            return grid._replace(rows=grid.rows.iloc[:HEAD_LINES])
+            return grid._replace(rows=grid.rows.iloc[:HEAD_LINES, :_FIRST_COLUMNS])
         return Grid(pd.DataFrame(), [])
     head = read_head(open_text(path, options))
+    head = head._replace(rows=[row._replace(cells=row.cells[:_FIRST_COLUMNS]) for row in head.rows])
     start, comments = _start(head)
     return Grid(_frame(head.rows[start:], False), comments)
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from dgrn.data.name_numbers import says_time
 from dgrn.data.name_parts import counting_tokens
-from dgrn.data.named_times import says_time
 from dgrn.data.names import few
 from dgrn.data.times import plain_time
 from dgrn.data.vocabulary import BIOLOGICAL, TIME_HEADER, USUAL_COLUMNS

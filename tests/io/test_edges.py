@@ -4,7 +4,9 @@ import pandas as pd
 import pytest
 
 from dgrn import InputError
+from dgrn.data.options.reading import EdgeReading
 from dgrn.io.edges import read_edges
+from tests.support.refusals import refusal
 
 PLAIN = [("TF", "NA"), ("0012", "SEPT2")]
 SIGNED = [("TF", "NA", 1), ("0012", "SEPT2", -1)]
@@ -33,6 +35,28 @@ FILES = {
     "entrez.tsv": ("7157\t4193\n4609\t1026\n1\t2\n", [("7157", "4193"), ("4609", "1026"), ("1", "2")]),
     "many.sif": ("lonely\nA pd B C\nB inhibits C\n", [("A", "B", 0), ("A", "C", 0), ("B", "C", -1)]),
     "spaces.sif": ("gene A\tactivates\tgene B\n", [("gene A", "gene B", 1)]),
+    "reversed.tsv": ("#target\tregulator\tscore\nNA\tTF\t2.5\nSEPT2\t0012\t0.25\n", SCORED),
+    "spaced.txt": ("# made today\n# target regulator score\nNA TF 2.5\nSEPT2 0012 0.25\n", SCORED),
+    "p.tsv": ("TF\ttarget\tpvalue\nTF\tNA\t0.001\n0012\tSEPT2\t0.1\n", [("TF", "NA", 3), ("0012", "SEPT2", 1)]),
+    "other-p.tsv": ("a\tb\tFDR\nTF\tNA\t0.001\n0012\tSEPT2\t0.1\n", [("TF", "NA", 3), ("0012", "SEPT2", 1)]),
+    "aracne.txt": ("Regulator\tTarget\tpvalue\tMI\nTF\tNA\t0.1\t2.5\n0012\tSEPT2\t0\t0.25\n", SCORED),
+    "links.txt": ("protein1 protein2 experiments combined_score\nTF NA 1 2.5\n0012 SEPT2 7 0.25\n", SCORED),
+    "database.csv": ("source,gene1,gene2\nTRRUST,TF,NA\nChEA,0012,SEPT2\n", PLAIN),
+    "omnipath.tsv": (
+        "source\ttarget\tsource_genesymbol\ttarget_genesymbol\tis_directed\tis_stimulation\tis_inhibition\n"
+        "P1\tP2\tTF\tNA\tTrue\tTrue\tFalse\nP3\tP4\t0012\tSEPT2\tTrue\tFalse\tTrue\n",
+        SIGNED,
+    ),
+    "regulondb-10.txt": (
+        "# Columns:\n# (1) Transcription Factor (TF) ID\n# (2) Transcription Factor (TF) name\n"
+        "# (3) Gene ID regulated by the TF (regulated gene)\n# (4) Gene regulated by the TF (regulated gene)\n"
+        "# (5) Regulatory effect of the TF on the regulated gene (+ activator, - repressor)\n# (6) Evidence\n#\n"
+        "E1\tTF\tE2\tNA\t+\t[BPP, GEA]\t\nE3\t0012\tE4\tSEPT2\t-\t[GEA, SM]\t\n",
+        SIGNED,
+    ),
+    "sets.gmt": ("TF 2329 ChIP-Seq Human\t\tNA,1.0\t\n0012_TARGET_GENES\thttp://x\tSEPT2\n", PLAIN),
+    "scenic.gmt": ("TF(+)\ttf=TF\tNA\n0012(-)\ttf=0012\tSEPT2\n", SIGNED),
+    "regulators-in-rows.csv": ("TF,NA,SEPT2,X\nTF,1,0,0\n0012,0,-1,0\n", SIGNED),
     "sif.txt": ("TF\tactivates\tNA\n0012\tinhibits\tSEPT2\n", SIGNED),
 }
 
@@ -75,6 +99,27 @@ def test_what_is_no_edge_table_is_refused(tmp_path, text, message):
     (tmp_path / "edges.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_edges(tmp_path / "edges.csv")
+
+
+def test_columns_that_cannot_be_told_are_asked_for(tmp_path):
+    for text, columns in (
+        ("TF\t7018\tNA\t4512\nMYC\t12\tSEPT2\t4735\n", ("1", "3")),
+        ("target,motif\nNA,TF\nSEPT2,0012\n", ("2", "1")),
+        ("E1\tTF\tE2\tNA\nE3\tAB\tE4\tSEPT2\nE1\tTF\tE5\tMYC\n", ("2", "4")),
+    ):
+        (path := tmp_path / "edges.txt").write_text(text)
+        assert f"--edge-columns {' '.join(columns)}" in refusal(read_edges, path)
+        assert rows(read_edges(path, EdgeReading(edge_columns=columns)))[0] == ("TF", "NA")
+    path.write_text("TF,target,chip,direction\nTF,NA,2.5,up\n0012,SEPT2,0.25,down\n")
+    assert rows(read_edges(path, EdgeReading(edge_columns=["TF", "target", "chip", "direction"]))) == BOTH
+    assert "no column 'peak'" in refusal(read_edges, path, EdgeReading(edge_columns=["TF", "peak"]))
+
+
+def test_a_square_matrix_needs_its_direction():
+    matrix = pd.DataFrame([[0, 0.5], [-2.0, 0]], ["A", "B"], ["A", "B"])
+    assert "--regulators-in" in refusal(read_edges, matrix)
+    assert rows(read_edges(matrix, EdgeReading(regulators_in="rows"))) == [("A", "B", 0.5, 1), ("B", "A", 2, -1)]
+    assert rows(read_edges(matrix, EdgeReading(regulators_in="columns"))) == [("B", "A", 0.5, 1), ("A", "B", 2, -1)]
 
 
 def test_public_references(shared_data):
