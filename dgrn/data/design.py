@@ -143,7 +143,9 @@ def subjects(study: Study, columns: Sequence[str] = ()) -> np.ndarray | None:
 
 def tally(values: Iterable[str], limit: int = 8) -> str:
     """Each label with its number of samples, for a message."""
-    return few((f"{level[:28] or 'not given'} ({count:,})" for level, count in sorted(Counter(values).items())), limit)
+    counts = Counter(values)
+    levels = sorted(counts, key=lambda level: re.sub(r"\d+", lambda digits: digits[0].zfill(12), level))
+    return few((f"{level[:28] or 'not given'} ({counts[level]:,})" for level in levels), limit)
 
 
 def covariates(studies: Sequence[Study], columns: Sequence[str]) -> Covariates:

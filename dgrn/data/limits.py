@@ -14,6 +14,7 @@ MAX_VALUES = 4_000_000_000  # genes x samples of one condition, after filters
 MAX_TIMES = 10_000  # in one experiment
 MAX_EXPERIMENTS = 1_000
 MAX_EDGES = 100_000_000  # rows of an edge table
+MAX_TEXT_CELLS = 1_000_000_000  # rows x columns of an edge table or a sample sheet
 MAX_WORKSHEET = 50_000_000  # cells, up to the last that is used
 MAX_LINE = 30_000_000  # characters: a million cells' names
 MAX_PREAMBLE = 10_000  # lines of comments, and empty ones

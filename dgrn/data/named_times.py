@@ -119,7 +119,8 @@ def _unmarked(names: Sequence[str], numbers: list[list[Number]], label: str, col
     scant = len({number.time for number in chosen}) < MIN_TIMES
     if named or (others and scant) or (least == 1 and others and not _leads(chosen)):
         raise which(names, columns, label)
-    far = min(number.time.number for number in chosen) >= _FIRST_TIME_UNDER
+    low, high = (end(number.time.number for number in chosen) for end in (min, max))
+    far = low >= _FIRST_TIME_UNDER or (low > 0 and high >= 10 * _FIRST_TIME_UNDER)
     if (least or far) and not (_leads(chosen) or column):
         problem = f"The numbers in {few(names)}, in {label}, may number the samples and not be times."
         raise either(problem, names, {"times": [number.span for number in chosen]})

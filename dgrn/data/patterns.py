@@ -84,7 +84,7 @@ def suggest(names: Sequence[str], spans: Sequence[tuple[int, int]], free: str = 
         shortest = min(present, key=len, default=[])
         alike = all(len(pieces) == len(shortest) for pieces in present)
         same = [all(pieces[at] == piece for pieces in present) for at, piece in enumerate(shortest)]
-        pieces = [p if s and not re.search(r"[][{}*]", p) else "*" for p, s in zip(shortest, same, strict=True)]
+        pieces = [p if s and not re.search(r"[][{}*]|^\d+$", p) else "*" for p, s in zip(shortest, same, strict=True)]
         side = re.sub(r"\*+", "*", "".join(pieces) + ("" if alike else "*"))
         sides.append(f"[{side}]" if 0 < len(present) < len(texts) else side)
     if free != "*":

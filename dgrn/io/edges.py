@@ -242,6 +242,8 @@ def _notes(edges: pd.DataFrame, table: Table, listed: int, label: str) -> list[s
     notes = [f"Read {label}{f', {table.form}' * bool(table.form)}: {plural(len(edges), 'edge')} from {ends}{signs}."]
     if not table.form:
         named = {role: at for role, at in roles._asdict().items() if at is not None}
+        if "score" in named and "score" not in edges:  # it held only ones and zeros, or signs
+            named["sign" if "sign" in edges and "sign" not in named else "edge or not"] = named.pop("score")
         said = [f"{role} {repr(header[at]) if header[at] else at + 1}" for role, at in named.items()]
         turned = " (the lower, the better)" * (roles.score is not None and lower_is_better(header[roles.score]))
         said = [text + turned * text.startswith("score") for text in said]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow.compute as pc
 
+from dgrn.data import limits
 from dgrn.data.options.reading import Decoding
 from dgrn.errors import InputError
 from dgrn.io.delimited import is_aligned, is_interrupted, parse
@@ -53,10 +54,9 @@ def read_grid(source: Path | TextFile, options: Decoding | None, most: int, like
     file = open_text(source, options) if isinstance(source, Path) else source
     head = read_head(file)
     start, comments = _start(head)
-    if len(head.rows) >= HEAD_LINES:
-        file.check_length(most)
-        if start < len(head.rows) and (frame := _regular(file, head, start)) is not None:
-            return Grid(frame, comments)
+    file.check_length(min(most, limits.MAX_TEXT_CELLS // max([1, *(len(row.cells) for row in head.rows[-1:])])))
+    if start < len(head.rows) >= HEAD_LINES and (frame := _regular(file, head, start)) is not None:
+        return Grid(frame, comments)
     with file.reading():
         return Grid(_frame(islice(split_rows(file.lines(), head.delimiter, file.label), start, None), marked), comments)
 

@@ -16,10 +16,11 @@ from dgrn.data.names import few, plural
 from dgrn.data.options.conditions import ConditionOptions
 from dgrn.data.options.inspection import InspectOptions
 from dgrn.data.options.reading import Preparing
-from dgrn.data.orientation import check_orientation, mostly_times, orient_series
+from dgrn.data.orientation import check_orientation, look, mostly_times, orient_series
 from dgrn.data.scale import stored_values, whole_numbers
 from dgrn.data.study import Study
 from dgrn.data.sums import pieces
+from dgrn.data.vocabulary import SAMPLE_HEADER
 from dgrn.errors import InputError
 from dgrn.io import edge_columns, edge_formats
 from dgrn.io.edges import header_of, read_edges
@@ -84,7 +85,8 @@ def _reader(source: Any, options: InspectOptions) -> Callable[[Any, InspectOptio
         return None if "/" in first[0] or (path.parent / first[0][:255]).is_file() else _list
     if not options.samples_in_rows and is_sheet_header(first) and not is_list_header(first[:1]):
         described = sum(is_sheet_header([name]) or not own for name, own in zip(first, numeric, strict=True))
-        if 2 * described > len(first) and _distinct_column(rows):
+        named = SAMPLE_HEADER.fullmatch(first[0]) and described > 2 and look(np.array(first)) <= 0
+        if (named or 2 * described > len(first)) and _distinct_column(rows):
             return _sheet
     if is_list_header(first) and not any(numeric):
         return _list
@@ -101,12 +103,15 @@ def _distinct_column(rows: pd.DataFrame) -> bool:
 
 
 def _is_edge_matrix(grid: Grid, options: InspectOptions) -> bool:
-    """Only zeros and signs, or the same names on both sides."""
+    """Zeros and signs under the names of genes, or the same names on both sides."""
     matrix = edge_formats.as_matrix(grid.rows)
     if matrix is None:
         return False
-    signs = matrix.map(lambda cell: bool(re.fullmatch(r"-?[01](\.0+)?", cell))).all(axis=None)
-    return bool(options.regulators_in or signs or list(matrix.index[:3]) == list(matrix.columns[:3]))
+    cells = set(matrix.to_numpy().ravel())
+    signs = all(re.fullmatch(r"-?[01](\.0+)?", cell) for cell in cells)
+    genes = look(matrix.columns.to_numpy()) > 0 or not set(matrix.columns).isdisjoint(matrix.index)
+    square = list(matrix.index[:3]) == list(matrix.columns[:3]) and text_share(list(matrix.index[:3])) > 0
+    return bool(options.regulators_in or square or (signs and (genes or "-1" in cells)))
 
 
 def _edges(source: Any, options: InspectOptions) -> list[str]:
@@ -126,14 +131,16 @@ def _sheet(source: Any, options: InspectOptions) -> list[str]:
 
 
 def _columns(table: pd.DataFrame | None) -> list[str]:
-    lines = []
-    for name, column in [] if table is None else list(table.items())[:30]:
+    """A line for each column that sorts the samples into a few groups, and one for the others."""
+    lines: list[str] = []
+    others = []
+    for name, column in [] if table is None else table.items():
         values = design.as_labels(column)
-        levels = dict.fromkeys(values)
-        grouping = len(levels) <= _MOST_LEVELS and len(levels) < len(values)
-        shown = design.tally(values, _MOST_LEVELS) if grouping else f"{plural(len(levels), 'value')} ({few(levels, 3)})"
-        lines.append(f"  {str(name).strip() or '(no name)'}: {shown}")
-    return lines
+        if 1 < len(set(values)) <= min(_MOST_LEVELS, len(values) - 1) and len(lines) < _MOST_LEVELS:
+            lines.append(f"  {str(name).strip()}: {design.tally(values, _MOST_LEVELS)}")
+        else:
+            others.append(str(name).strip() or "(no name)")
+    return lines + [f"  {'also ' * bool(lines)}{few(others, _MOST_LEVELS)}"] * bool(others)
 
 
 def _expression(sources: Sequence[Any], options: InspectOptions) -> list[str]:
@@ -217,4 +224,5 @@ def _values(study: Study) -> str:
     if zeros := total - missing - nonzero:
         low, high = min(low, 0), max(high, 0)
     shares = f"; {zeros / total:.0%} are 0" * bool(zeros) + f"; {missing:,} are missing" * bool(missing)
-    return f"Values of {study.label}: {'whole numbers' if whole else 'fractions'} from {low:.6g} to {high:.6g}{shares}."
+    kind, digits = ("whole numbers", ",.0f") if whole else ("fractions", ",.6g")
+    return f"Values of {study.label}: {kind} from {low:{digits}} to {high:{digits}}{shares}."

@@ -187,7 +187,7 @@ def test_the_flag_of_a_refusal_settles_it(names, flag, times):
 
 
 @pytest.mark.parametrize(
-    "names", ["E12.5 E16.5 P0 P7", "2024-01-28 2024-02-01 2024-02-05", "1h 1h30 2h", "F2007 F458 F830"]
+    "names", ["E12.5 E16.5 P0 P7", "2024-01-28 2024-02-01 2024-02-05", "1h 1h30 2h", "F2007 F34 F830"]
 )
 def test_what_needs_a_sheet(names):
     assert "time" in refusal(read, table(names))
