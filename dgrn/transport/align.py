@@ -18,7 +18,7 @@ FEASIBLE = 0.02  # how far a sample's mass may exceed 1 in an entropic plan that
 MOST_TOGETHER = 6_000  # samples of both conditions that are all compared; more are cells, with no subjects to find
 TILE = 1_500  # samples of a condition that are then paired at a time: enough to hold a like cell for each
 FAINT = 2.0  # standard deviations above unrelated cohorts, which hint at subjects
-PULL = 1.3, 0.5  # of like to like against the evidence of subjects, with no sign of those and with a faint one
+PULL = 1.5, 0.9  # of like to like against the evidence of subjects, with no sign of those and with a faint one
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def test_the_command_writes_and_prints_the_drivers(tmp_path, capsys):
     assert called(network) == {"R00": 1, "R01": -1}
     assert network.drivers["score"].is_monotonic_decreasing
     best = network.drivers.iloc[0]
-    assert set(best["leading_targets"].split(", ")) < set(
+    assert set(best["leading_targets"].split()) < set(
         study.prior.groupby("source")["target"].agg(list)[best["regulator"]]
     )
     assert list(network.activity.columns) == ["regulator", *study.values.columns]

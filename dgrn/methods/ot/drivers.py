@@ -82,10 +82,10 @@ def _table(found: Analysis, names: np.ndarray, own: np.ndarray, genes: np.ndarra
         "regulator": names,
         "score": ranking.score.astype(np.float32),
         "direction": ranking.direction,
-        "q_value": found.q.astype(np.float32),
+        "q_value": np.maximum(found.q, np.finfo(float).tiny),
         "targets": np.diff(found.regulons.indptr).astype(np.int64),
         "targets_z": ranking.targets_z.astype(np.float32),
         "own_change": np.where(own >= 0, found.change[own], np.nan).astype(np.float32),
-        "leading_targets": np.array([", ".join(genes[at]) for at in leading], object),
+        "leading_targets": np.array([" ".join(genes[at]) for at in leading], object),
     }
     return pd.DataFrame({name: values[found.order] for name, values in columns.items()})

@@ -12,9 +12,10 @@ from dgrn.data.names import few, plural
 from dgrn.errors import InputError
 from dgrn.methods.ot.options import OtOptions
 from dgrn.runtime.job import Job
-from dgrn.transport.align import LEAST_EXCESS, Aligner, Alignment, align
+from dgrn.transport.align import Aligner, Alignment, align
 
 MOST_ALIGNED = 2_000  # samples in a condition; more are cells, or a cohort whose subjects have names
+CELLS_DETECT = 0.25  # of the genes in use, at most; a tissue shows nearly all
 
 
 class Pairs(NamedTuple):
@@ -48,6 +49,8 @@ def why_not_aligned(data: Conditions) -> str | None:
         return f"a condition has under {MIN_SAMPLES} samples"
     if data.values.sparse or max(sizes) > MOST_ALIGNED:
         return "they are too many to be subjects whose names are lost"
+    if np.count_nonzero(data.before) < CELLS_DETECT * data.before.size:
+        return "they are single cells, none of which is measured twice"
     if data.named_subject.max() + 1 < sum(sizes):
         return "their subjects are known"
     return None
@@ -56,7 +59,7 @@ def why_not_aligned(data: Conditions) -> str | None:
 def find_pairs(job: Job, data: Conditions, options: OtOptions) -> Pairs:
     """The pairs that are named, or else those that aligning finds; none where that cannot help."""
     if (reason := why_not_aligned(data)) is None:
-        return _aligned(job, data, options)
+        return _aligned(job, data, options, "The conditions were compared as separate groups.")
     if data.compared and not data.paired:
         job.info["alignment"] = {"informative": False, "excess": 0.0, "confident": 0, "skipped": reason}
         if options.budget is not None or options.align != "whitened":
@@ -69,9 +72,7 @@ def pair_samples(job: Job, data: Conditions, options: OtOptions) -> Pairing:
     """Take the pairs as they are named, or align the samples by partial optimal transport."""
     if data.paired:
         return Pairing(data, data.before, data.after, find_pairs(job, data, options).table, None)
-    pairs = _aligned(job, data, options)
-    if not pairs.confidence.any():
-        job.note("Edges then reflect what the samples were paired on, such as subtype, or chance.")
+    pairs = _aligned(job, data, options, "Edges reflect what the samples were paired on, such as subtype, or chance.")
     before, after = data.values.dense(pairs.before), data.values.dense(pairs.after)
     constant = constant_rows(before) | constant_rows(after)
     if constant.any():
@@ -79,7 +80,8 @@ def pair_samples(job: Job, data: Conditions, options: OtOptions) -> Pairing:
     return Pairing(data, before, after, pairs.table, pairs.alignment)
 
 
-def _aligned(job: Job, data: Conditions, options: OtOptions) -> Pairs:
+def _aligned(job: Job, data: Conditions, options: OtOptions, otherwise: str) -> Pairs:
+    """`otherwise` tells the user what follows if no subjects are found."""
     aligner = aligner_of(options)
     with job.stage("align"):
         if saved := job.load("align"):
@@ -88,7 +90,7 @@ def _aligned(job: Job, data: Conditions, options: OtOptions) -> Pairs:
         else:
             found = align(*data.adjusted(), **vars(aligner), seed=options.seed)
             job.save("align", {name: np.asarray(value) for name, value in found._asdict().items() if name != "aligner"})
-    _report(job, found)
+    _report(job, found, otherwise)
     return _pairs(data, found.before, found.after, found.confidence, found)
 
 
@@ -101,12 +103,14 @@ def _pairs(
     return Pairs(before, data.values.boundary + after, confidence, table, alignment)
 
 
-def _report(job: Job, found: Alignment) -> None:
+def _report(job: Job, found: Alignment, otherwise: str) -> None:
     pairs, confident = len(found.before), int((found.confidence > 0.5).sum())
     job.info["alignment"] = {"informative": found.informative, "excess": round(found.excess, 2), "confident": confident}
     if not found.informative:
-        alike = ", where strangers too come in look-alike pairs" * (found.excess >= LEAST_EXCESS)
-        job.note(f"The pairing is no better than between unrelated cohorts{alike}, so every pair has confidence 0.")
+        job.note(
+            "No subject was found in both conditions: the best pairing is no better than between unrelated cohorts. "
+            + otherwise
+        )
     elif 2 * confident < pairs:
         job.note(
             f"Only {confident:,} of the {pairs:,} pairs are more likely right than wrong (see pairs.tsv). "
