@@ -22,6 +22,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}s" if count > 1 else f"{count or 'No'} {noun}"
 
 
+def q_words(q: float) -> str:
+    """Smaller values rest on the far tail of a model, and say no more."""
+    return "q < 0.001" if q < 0.001 else f"q = {q:.2g}"
+
+
 class Fact(NamedTuple):
     label: str
     text: str
@@ -56,6 +61,7 @@ class Drivers(NamedTuple):
     table: pd.DataFrame  # best first
     verdict: Verdict
     conditions: tuple[str, str]  # direction 1 is more active in the second
+    unit: str = ""  # of time
 
     @property
     def leading(self) -> pd.DataFrame:
@@ -64,10 +70,11 @@ class Drivers(NamedTuple):
 
     def how(self, row: Mapping[str, Any]) -> str:
         """More active in which condition, and from when."""
-        since = f" from time {row['time']:.3g}" if pd.notna(row.get("time")) else ""
-        return (
-            f"{'more' if row['direction'] > 0 else 'less'} active in {row.get('condition', self.conditions[1])}{since}"
-        )
+        way, where = "more" if row["direction"] > 0 else "less", row.get("condition", self.conditions[1])
+        if pd.isna(row.get("time")):
+            return f"{way} active in {where}"
+        time = float(f"{row['time']:.2g}")
+        return f"{way} active in {where}, from " + (f"{time:g} {self.unit}" if self.unit else f"time {time:g}")
 
 
 class Strength(NamedTuple):
@@ -132,6 +139,6 @@ class Story:
             best = self.drivers.leading.head(PRINTED)
             width = max(map(len, best["regulator"]), default=0)
             for row in best.to_dict("records"):
-                sure = "" if np.isnan(row["q_value"]) else f", q = {row['q_value']:.2g}"
+                sure = "" if np.isnan(row["q_value"]) else f", {q_words(row['q_value'])}"
                 lines.append(f"  {row['regulator']:<{width}}  {self.drivers.how(row)}{sure}")
         return lines + [verdict.line for verdict in (self.changes, self.edges, self.explained) if verdict]

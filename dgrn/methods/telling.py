@@ -29,14 +29,14 @@ def at_least(network: Network, passed: np.ndarray, noun: str) -> str:
     return "At least " * bool(cut) + counted(int(passed.sum()), noun)
 
 
-def drivers_of(network: Network, conditions: tuple[str, str]) -> Drivers | None:
+def drivers_of(network: Network, conditions: tuple[str, str], unit: str = "") -> Drivers | None:
     if (table := network.tables.get("drivers")) is None:
         return None
     if (passed := significant(table, "q_value")) is None:
         rule = "There are too few independent samples for a q-value that holds."
-        return Drivers(table, Verdict(None, "Drivers were ranked, but not tested", rule), conditions)
+        return Drivers(table, Verdict(None, "Drivers were ranked, but not tested", rule), conditions, unit)
     sentence = f"{counted(int(passed.sum()), 'driver')} among {plural(len(table), 'candidate regulator')}"
-    return Drivers(table, Verdict(passed, sentence, f"The rule is {Q_RULE}"), conditions)
+    return Drivers(table, Verdict(passed, sentence, f"The rule is {Q_RULE}"), conditions, unit)
 
 
 def driver_columns(first: str, second: str) -> Columns:
@@ -44,9 +44,11 @@ def driver_columns(first: str, second: str) -> Columns:
         "regulator": Column("A candidate regulator."),
         "score": Column("The evidence that its activity differs; larger is stronger."),
         "direction": Column(f"Up (1) if it is more active in {second} than in {first}, down (-1) if less."),
-        "q_value": Column("The share of chance findings to expect in the list down to this regulator."),
-        "targets": Column("The number of genes from which its activity is judged.", "judged by"),
-        "targets_z": Column("How far those genes moved together; within 2 is usual for any regulator.", "their shift"),
+        "q_value": Column("The share of chance findings to expect among regulators that are at least this sure."),
+        "targets": Column("The number of genes from which its activity is judged.", "targets used"),
+        "targets_z": Column(
+            "How far those genes moved together; within 2 is usual for any regulator.", "targets' shift"
+        ),
         "own_change": Column(f"Its own mRNA in {second} less that in {first}, on the log scale.", "own mRNA"),
         "time": Column("When it turns: the time at which it reaches half of its largest difference.", "turns at"),
         "condition": Column("The treatment in which it differs most from the control."),
@@ -67,5 +69,6 @@ def sample_facts(design: dict[str, Any]) -> list[Fact]:
 
 def gene_fact(network: Network) -> Fact:
     genes, regulators, left_out = len(network.genes), len(network.regulators), len(network.tables.get("left_out", ()))
-    roles = f"{regulators:,} of them" if regulators < genes else "all"
-    return Fact("Genes", f"{genes:,} used, {roles} tried as regulators" + f"; {left_out:,} left out" * bool(left_out))
+    roles = f"{regulators:,}" if regulators < genes else "all"
+    roles += " tried as regulators" + f" and {len(network.searched):,} as targets" * (len(network.searched) < genes)
+    return Fact("Genes", f"{genes:,} used, {roles}" + f"; {left_out:,} left out" * bool(left_out))

@@ -16,7 +16,7 @@ ACTIVITIES = 200_000
 MOST_NAMES = 150_000  # that a search can find: more than any genome has
 MOST_TIMES = 200  # of one experiment
 MOST_EXPERIMENTS = 12
-TARGET_SEPARATOR = ", "  # in drivers.tsv
+TARGET_SEPARATOR = r",?\s+"  # in drivers.tsv
 
 
 def content(network: Network, story: Story, knock_downs: KnockDowns | None) -> dict[str, Any]:
@@ -77,7 +77,7 @@ def _genes(network: Network, story: Story, held: dict[str, pd.DataFrame]) -> pd.
 
 
 def _leading_targets(drivers: pd.DataFrame) -> pd.Series:
-    return drivers["leading_targets"].fillna("").astype(str).str.split(TARGET_SEPARATOR)
+    return drivers["leading_targets"].fillna("").astype(str).str.split(TARGET_SEPARATOR, regex=True)
 
 
 def _packed(values: np.ndarray, names: Any, genes: pd.Index, columns: np.ndarray, room: int) -> dict[str, Any]:
@@ -100,7 +100,7 @@ def _packed(values: np.ndarray, names: Any, genes: pd.Index, columns: np.ndarray
 def _drivers(network: Network, story: Story, genes: pd.Index) -> dict[str, Any]:
     assert story.drivers
     table, passed = story.drivers.table.iloc[: tables.MOST_DRIVERS], story.drivers.verdict.passed
-    values, conditions, condition, times = views.activity(network, table["regulator"].tolist())
+    values, conditions, condition, times, shared = views.activity(network, table["regulator"].tolist())
     values = values.iloc[: ACTIVITIES // (values.shape[1] + 12)]
     return {
         "passed": None if passed is None else passed[: len(table)].tolist(),
@@ -111,6 +111,7 @@ def _drivers(network: Network, story: Story, genes: pd.Index) -> dict[str, Any]:
         "conditions": views.short_names(conditions),
         "condition": condition.tolist(),
         "times": None if times is None else times.tolist(),
+        "shared": shared,
     }
 
 
@@ -142,11 +143,13 @@ def _courses(network: Network, genes: pd.Index, room: int) -> dict[str, Any]:
         replicates.append(own)
     columns, single = np.concatenate(points), np.concatenate(replicates)
     values = np.hstack([arrays["values"][:, columns], *([arrays["sample_values"][:, single]] if len(single) else [])])
-    acting = views.acting(network)
+    acting, (names, treatment) = views.acting(network), views.treatments(network)
     share = values.shape[1] / (values.shape[1] + len(columns))
     return {
         "experiments": experiments,
         "titles": [course.title for course in courses],
+        "treatments": views.short_names(names),
+        "treatment": treatment.tolist(),
         "time": views.time_label(network),
         "settings": {name: network.info["settings"].get(name) for name in ("hill", "delay", "stimulus_end")},
         "measured": genes.isin(network.genes).astype(int).tolist(),

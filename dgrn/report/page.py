@@ -15,6 +15,7 @@ from dgrn.io.output import replacing
 from dgrn.network import Network
 from dgrn.report.content import content
 from dgrn.runtime.progress import duration, plain
+from dgrn.story import q_words
 
 # Joined in this order into one module.
 SCRIPTS = "base state query saving table charts layout graph network evidence inspector search main".split()  # noqa: SIM905
@@ -74,6 +75,7 @@ def write(network: Network, path: Path, name: str) -> None:
         name=name,
         method=network.title,
         story=story,
+        q_words=q_words,
         leading=story.drivers.leading.head(LEADING).to_dict("records") if story.drivers else [],
         best_edges=best.assign(word=network.interactions(best)).to_dict("records"),
         knock_downs=knock_downs,

@@ -119,7 +119,7 @@ def plot_drivers(network: Network, count: int = 20) -> Any:
 
     if (drivers := checked(network).story.drivers) is None:
         raise InputError("This run has no drivers. They take two conditions, or time courses with --control.")
-    values, conditions, condition, times = views.activity(network, drivers.table["regulator"].head(count).tolist())
+    values, conditions, condition, times, _ = views.activity(network, drivers.table["regulator"].head(count).tolist())
     passed = drivers.verdict.passed
     table = drivers.table.assign(passed=True if passed is None else passed).set_index("regulator").loc[values.index]
     figure, (scores, heat) = new_figure(4.8, 1.8 + 0.22 * len(table), 2, sharey=True, width_ratios=(1, 2))

@@ -39,6 +39,7 @@ class Activity(NamedTuple):
     conditions: list[str]
     condition: np.ndarray  # (samples,) positions in `conditions`
     times: np.ndarray | None
+    shared: bool = False  # whether every condition starts from the baseline's first samples
 
 
 def evenly(count: int, most: int) -> np.ndarray:
@@ -50,14 +51,25 @@ def _shared_start(names: Sequence[str]) -> int:
     return next((at for at, letters in enumerate(zip(*names, strict=False)) if len(set(letters)) > 1), 0)
 
 
+def _cut(name: str, most: int) -> str:
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+def _differing(names: Sequence[str], margin: int) -> list[str]:
+    """Without the start and the end that all share, but for a margin."""
+    head = max(0, _shared_start(names) - margin)
+    tail = max(0, _shared_start([name[head:][::-1] for name in names]) - margin)
+    return ["…" * bool(head) + name[head : len(name) - tail] + "…" * bool(tail) for name in names]
+
+
 def short_names(names: Sequence[str], most: int = TITLE_LENGTH) -> list[str]:
-    """Names cut to what tells them apart. Where cutting would make two alike, all are numbered."""
-    if max(map(len, names)) > most and len(names) > 1:
-        head = max(0, _shared_start(names) - most // 4)
-        tail = max(0, _shared_start([name[head:][::-1] for name in names]) - most // 4)
-        names = ["…" * bool(head) + name[head : len(name) - tail] + "…" * bool(tail) for name in names]
-    short = [name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}" for name in names]
-    return short if len(set(short)) == len(short) else [f"{at}: {name}" for at, name in enumerate(short, 1)]
+    """Names cut to what tells them apart. Where that fails, all are numbered."""
+    start = names[0][: _shared_start(names)].rfind(" ") + 1  # the words that all start with, such as a file's name
+    whole = pd.Series([name[start:] for name in names] if all(name[start:][:1].isalpha() for name in names) else names)
+    short = whole.map(lambda name: _cut(name, most))
+    for _, alike in whole[short.duplicated(keep=False)].groupby(short):
+        short[alike.index] = [_cut(name, most) for name in _differing(alike.tolist(), most // 3)]
+    return short.tolist() if short.is_unique else [f"{at}: {name}" for at, name in enumerate(short, 1)]
 
 
 def courses(network: Network) -> list[Course]:
@@ -70,6 +82,16 @@ def courses(network: Network) -> list[Course]:
         Course(name, title, arrays["times"][own], own, np.flatnonzero(repeated == at))
         for at, (name, title, own) in enumerate(zip(names, short_names(names), columns, strict=True))
     ]
+
+
+def treatments(network: Network) -> tuple[list[str], np.ndarray]:
+    """The names of the courses' conditions, the control first, and each course's. Without one, a course is its own."""
+    names = network.info["experiments"]
+    courses = network.info.get("courses") or [{"condition": "", "control": False}] * len(names)
+    labels = [course["condition"] or name for course, name in zip(courses, names, strict=True)]
+    order = sorted(range(len(names)), key=lambda at: not courses[at]["control"])
+    distinct = list(dict.fromkeys(labels[at] for at in order))
+    return distinct, pd.Index(distinct).get_indexer(labels)
 
 
 def acting(network: Network) -> pd.DataFrame:
@@ -111,12 +133,15 @@ def sample_places(shown: Samples) -> tuple[np.ndarray, np.ndarray]:
 def activity(network: Network, regulators: Sequence[str]) -> Activity:
     """Of those of these drivers that the table of activities has."""
     part = next(each for each in (network.transport, network.kinetics) if each and "drivers" in each.tables)
-    table, times = part.activity, None
+    table, times, shared = part.activity, None, False
     if part.kinetics:
-        arrays = part.arrays
-        labels = np.where(arrays["conditions"] == "", part.info["experiments"], arrays["conditions"])
-        names = list(dict.fromkeys(labels[np.argsort(~arrays["control"], kind="stable")].tolist()))
-        condition, times = pd.Index(names).get_indexer(labels)[arrays["sample_course"]], arrays["sample_times"]
+        arrays, (names, treatment) = part.arrays, treatments(part)
+        condition, times = treatment[arrays["sample_course"]], arrays["sample_times"]
+        first = times == np.nanmin(times)
+        # The run files a sample that the arms share under one of them.
+        starting = treatment[arrays["experiment"][arrays["times"] == np.nanmin(times)]]
+        shared = len(set(condition[first])) == 1 < len(set(starting))
+        condition[first & shared] = 0
         order = np.lexsort((times, condition))
         order = order[arrays["sample_course"][order] >= 0]
     else:
@@ -128,4 +153,4 @@ def activity(network: Network, regulators: Sequence[str]) -> Activity:
     rows = pd.Index(table.iloc[:, 0]).get_indexer(regulators)
     values = table.iloc[rows[rows >= 0], order + 1].set_axis(np.asarray(regulators)[rows >= 0])
     values = values.sub(values.loc[:, condition[order] == 0].mean(axis=1), axis=0)
-    return Activity(values, names, condition[order], None if times is None else times[order])
+    return Activity(values, names, condition[order], None if times is None else times[order], shared)

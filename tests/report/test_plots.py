@@ -20,14 +20,14 @@ def headless():
 
 
 @pytest.fixture(scope="module")
-def samples():
+def renamed():
     tables = dgrn.simulate_samples(genes=300, samples=20, differential=0.3)[:2]
     return [table.rename({"G1": FORMULA}) for table in tables]
 
 
 @pytest.fixture(scope="module")
-def transported(samples):
-    return dgrn.double_ot(*samples, paired=True)
+def transported(renamed):
+    return dgrn.double_ot(*renamed, paired=True, cost="paper")
 
 
 def axes_of(figure):
@@ -35,10 +35,10 @@ def axes_of(figure):
     return figure.axes
 
 
-def test_double_ot_figures_show_the_data(transported, samples):
+def test_double_ot_figures_show_the_data(transported, renamed):
     (axes,) = axes_of(dgrn.plot_edge(transported, FORMULA, "G5"))
     pairs = transported.pairs
-    expected = np.column_stack([samples[0].loc[FORMULA, pairs["before"]], samples[1].loc["G5", pairs["after"]]])
+    expected = np.column_stack([renamed[0].loc[FORMULA, pairs["before"]], renamed[1].loc["G5", pairs["after"]]])
     np.testing.assert_allclose(axes.collections[0].get_offsets(), expected, rtol=1e-6)
     assert len(axes_of(dgrn.plot_pairs(transported))[0].lines) == 20
     errors = axes_of(dgrn.plot_convergence(transported))[0].lines[0].get_ydata()
@@ -66,6 +66,58 @@ def test_ode_figures_show_the_data():
         dgrn.plot_fit(network, "G5")
     with pytest.raises(InputError, match="Double OT"):
         dgrn.plot_pairs(network)
+
+
+def test_lines_are_as_wide_as_their_scores_and_noise_is_faint(searched):
+    (axes,) = axes_of(dgrn.plot_network(searched, 40))
+    arrows = [text.arrow_patch for text in axes.texts if text.arrow_patch]
+    np.testing.assert_allclose(
+        [each.get_linewidth() for each in arrows], 0.3 + 2.4 * searched.edges["score"][:40], 1e-6
+    )
+    assert sum(each.get_linestyle() == "-" for each in arrows) == len(searched.believed) < 40
+    bars = axes_of(dgrn.plot_hubs(searched))[0].patches
+    assert sum(bar.get_width() for bar in bars) == len(searched.believed)
+    weakest = searched.edges.groupby("target")["score"].max().idxmin()
+    figure = dgrn.plot_frequencies(searched, weakest)
+    assert figure.axes[0].get_ylim() == (0, 1) and "uninformative" in figure.get_suptitle()
+
+
+def test_a_fit_has_one_scale_with_labels_and_replicates(stimulated):
+    values, sheet, network = stimulated
+    panels = axes_of(dgrn.plot_fit(network, "G3", "G5"))
+    assert len({axes.get_title() for axes in panels}) == 3 and len({axes.get_ylim() for axes in panels}) == 1
+    assert panels[0].get_ylim()[0] <= 0 and (panels[0].get_xlabel(), panels[0].get_ylabel()) == (
+        "time",
+        "G3 expression",
+    )
+    factors = []
+    for axes, course in zip(panels, network.info["courses"], strict=True):
+        own = sheet[sheet["condition"] == course["condition"]]
+        points = np.sort(axes.collections[0].get_offsets()[:, 1])
+        np.testing.assert_allclose(points, np.sort(values.loc["G3", own["sample"]]), rtol=1e-5)
+        factors.append(axes.lines[2].get_ydata().mean() / values.loc["G5", own["sample"]].mean())
+    np.testing.assert_allclose(factors, factors[0], rtol=0.01)
+
+
+def test_drivers_are_drawn_with_their_direction_and_activity(compared, stimulated, searched):
+    scores, heat, _ = axes_of(dgrn.plot_drivers(compared, 6))
+    best = compared.drivers.head(6)
+    assert [label.get_text() for label in scores.get_yticklabels()] == list(best["regulator"])
+    np.testing.assert_allclose([bar.get_width() for bar in scores.patches], best["score"] * best["direction"], 1e-6)
+    assert [bar.get_alpha() == 1 for bar in scores.patches] == list(best["q_value"] < 0.05)
+    expected = compared.activity.set_index("regulator").loc[best["regulator"]].to_numpy()
+    np.testing.assert_allclose(
+        heat.images[0].get_array(), expected - expected[:, :60].mean(1, keepdims=True), atol=1e-4
+    )
+    assert axes_of(dgrn.plot_drivers(stimulated[2]))[1].get_xticklabels()[0].get_text() == "resting"
+    with pytest.raises(InputError, match="no drivers"):
+        dgrn.plot_drivers(searched)
+
+
+def test_an_edge_is_drawn_within_each_condition(compared, study):
+    first, second = axes_of(dgrn.plot_edge(compared, "R05", "G001"))
+    assert first.get_title().startswith("control") and first.get_ylim() == second.get_ylim()
+    np.testing.assert_allclose(second.collections[0].get_offsets(), study[0].loc[["R05", "G001"]].T[63:], rtol=1e-6)
 
 
 @pytest.mark.parametrize("top", [1, 3, 40, 150, 1000])

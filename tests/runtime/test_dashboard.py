@@ -66,7 +66,7 @@ def snapshot(page, name):  # noqa: F811
 
 def test_the_page_follows_double_ot(page):  # noqa: F811
     samples = [table.rename(lambda gene: gene + HOSTILE) for table in dgrn.simulate_samples(1200, 40)[:2]]
-    keywords = {"paired": True, "top": 100, "device": "cpu"}
+    keywords = {"paired": True, "cost": "paper", "top": 100, "device": "cpu"}
     expected = dgrn.double_ot(*samples, **keywords)
     moments = "sinkhorn: 4 of", "sinkhorn: 5 of"
     with paused(lambda: dgrn.double_ot(*samples, cluster="local", **keywords), *moments) as (link, advance, result):

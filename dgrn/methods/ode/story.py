@@ -9,7 +9,7 @@ import pandas as pd
 
 from dgrn.data.names import few, plural
 from dgrn.methods import telling
-from dgrn.methods.ode.words import PAPER_STATUSES, STATUSES, table_columns
+from dgrn.methods.ode.words import PAPER_STATUSES, STATUSES, UNEXPLAINED, table_columns
 from dgrn.story import Column, Fact, KnockDowns, Story, Strength, Verdict, counted, listed
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def tell(network: "OdeNetwork") -> Story:
     columns = table_columns(*arms, paper=paper)
     story = Story(
         compared=_compared(network),
-        drivers=telling.drivers_of(network, arms),
+        drivers=telling.drivers_of(network, arms, network.info.get("time_unit", "")),
         edges=_believed(network, ok),
         explained=_explained(network),
         strength=Strength("score", 1.0),
@@ -94,23 +94,21 @@ def _believed(network: "OdeNetwork", ok: np.ndarray) -> Verdict:
 def _explained(network: "OdeNetwork") -> Verdict:
     status = network.targets["status"]
     ok, others = (status == "ok").to_numpy(), status[status != "ok"].value_counts()
-    sentence = f"{ok.sum():,} of {plural(len(ok), 'target')} {'was' if ok.sum() == 1 else 'were'} explained"
-    rest = listed([f"{count:,} {word}" for word, count in others.items()])
-    return Verdict(ok, sentence, f"The others: {rest}." if rest else "Each has the status ok.")
+    sentence = f"{f'{ok.sum():,}' if ok.any() else 'None'} of {plural(len(ok), 'target')} explained by regulators"
+    rest = [f"{count:,} {UNEXPLAINED.get(word, word)}" for word, count in others.items()]
+    return Verdict(ok, sentence, f"{listed(rest)}." if rest else "Each has the status ok.")
 
 
 def _cautions(network: "OdeNetwork", ok: np.ndarray) -> list[str]:
     cautions, points = [], len(network.arrays["times"])
     if network.info["settings"].get("unmeasured", 0) > MOSTLY:
         cautions.append(
-            "Most genes follow something that was not measured, such as the stimulus itself. So the order of the "
-            "edges comes mostly from co-expression and any prior, and little from timing."
+            "Most genes follow something unmeasured, such as the stimulus itself. So edges are ranked mostly by "
+            "co-expression and any known network, not by timing."
         )
     if ok.mean() < 0.5:
-        cautions.append(
-            f"For {1 - ok.mean():.0%} of the targets, the time courses name no regulator. "
-            "A missing edge is not shown to be absent."
-        )
+        share = "most targets" if ok.any() else "every target"
+        cautions.append(f"For {share}, the time courses single out no regulator. A missing edge may still be real.")
     if points < FEW_POINTS:
         cautions.append(f"With {plural(points, 'time point')} in all, many models fit equally well.")
     if "groups" in network.tables and (alike := len(network.tables["groups"])):

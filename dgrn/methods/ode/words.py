@@ -15,6 +15,7 @@ STATUSES = {
     "uninformative": "The time courses say nothing about its regulators, so its edges are guesses.",
     "no_fit": "No model follows its time course, so its edges are doubtful.",
 }
+UNEXPLAINED = {"uninformative": "pointed to no regulator", "no_fit": "fitted no model"}  # after a count
 PAPER_STATUSES = STATUSES | {"ok": "It varies, and some models follow its time course."}
 
 _EDGES = ENDS | {

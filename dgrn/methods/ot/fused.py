@@ -8,7 +8,7 @@ import pandas as pd
 from dgrn.data.conditions import Conditions
 from dgrn.methods.known import Known
 from dgrn.methods.leading import Leading
-from dgrn.methods.ot import evidence, resampling
+from dgrn.methods.ot import evidence, kept, resampling
 from dgrn.methods.ot.drivers import INFERRED_EDGES, find_drivers
 from dgrn.methods.ot.edges import Edges, direct_edges, edge_table, gene_table, leading, ranked
 from dgrn.methods.ot.gene_transport import complete_store, make_tiles
@@ -86,7 +86,8 @@ def infer(data: Conditions, known: Known | None, options: OtOptions, job: Job) -
 
     genes = gene_table(edges, data, *masses, np.zeros(len(data.regulators)))
     tables |= {"pairs": pairs.table, "genes": genes, "left_out": left_out_table(data.left_out)}
-    arrays = {"genes": data.genes.astype(str)} | plan_arrays(plan)
+    arrays = {"genes": data.genes.astype(str)} | plan_arrays(plan) | kept.sample_arrays(data, pairs)
+    job.info["design"] = kept.design_record(data, options)
     return Stored(job.info, tables | {"edges": edge_table(edges, data)}, arrays)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from dgrn.data.conditions import Conditions
 from dgrn.methods.leading import Leading
-from dgrn.methods.ot import resampling
+from dgrn.methods.ot import kept, resampling
 from dgrn.methods.ot.edges import direct_edges, edge_table, gene_table, leading, ranked
 from dgrn.methods.ot.gene_transport import transport_genes
 from dgrn.methods.ot.options import OtOptions
@@ -74,4 +74,5 @@ def infer(data: Conditions, options: OtOptions, job: Job) -> Stored:
     tables = {"pairs": pairing.table, "genes": genes, "left_out": left_out_table(data.left_out)}
     arrays = {"genes": data.genes.astype(str), "regulators": data.regulators, "before": before, "after": after}
     arrays |= {name: np.asarray(value) for name, value in plan._asdict().items()}
+    job.info["design"] = kept.design_record(data, options)
     return Stored(job.info, tables | {"edges": edge_table(edges, data)}, arrays)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from dgrn.data.names import plural
 from dgrn.methods import telling
-from dgrn.methods.ot.words import table_columns
+from dgrn.methods.ot.words import UNNAMED, table_columns
 from dgrn.story import FALSE_SHARE, Fact, Story, Strength, Verdict, listed
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ ASSOCIATION = "An edge is an association, not proof of regulation: a cell type o
 
 def tell(network: "OtNetwork") -> Story:
     design = network.info.get("design", {})
-    sizes = design.get("conditions") or dict.fromkeys(("before", "after"), len(network.pairs))
+    sizes = design.get("conditions") or dict.fromkeys(UNNAMED, len(network.pairs))
     names = first, *others = tuple(sizes)
     second = others[0] if others else first
     best = float(network.edges["score"].max()) if len(network.edges) else 1.0
@@ -47,7 +47,7 @@ def _across(network: "OtNetwork") -> bool:
 
 def _compared(network: "OtNetwork", sizes: dict[str, int]) -> list[Fact]:
     design, parameters = network.info.get("design", {}), network.info["parameters"]
-    groups = [f"{name} ({plural(size, 'sample')})" for name, size in sizes.items()]
+    groups = [f"{name} ({plural(size, 'cell' if design.get('cells') else 'sample')})" for name, size in sizes.items()]
     if len(groups) == 1:
         facts = [Fact("Samples", f"{sum(sizes.values()):,}, in one condition, so nothing is compared")]
     else:
@@ -56,9 +56,14 @@ def _compared(network: "OtNetwork", sizes: dict[str, int]) -> list[Fact]:
         facts.append(Fact("Pairs", f"{len(network.pairs):,}, by their names"))
     elif _across(network):
         facts.append(Fact("Pairs", f"{len(network.pairs):,}, matched by their expression"))
+        if spare := sum(sizes.values()) - network.pairs["before"].nunique() - network.pairs["after"].nunique():
+            design = design | {"unused": design.get("unused", {}) | {"without a partner": spare}}
     if design.get("covariates"):
         facts.append(Fact("Corrected for", listed(design["covariates"])))
-    return [*facts, *telling.sample_facts(design), telling.gene_fact(network)]
+    facts += telling.sample_facts(design)
+    if design.get("prior") is not None:
+        facts.append(Fact("Known network", design["prior"] or "given"))
+    return [*facts, telling.gene_fact(network)]
 
 
 def _believed(network: "OtNetwork") -> Verdict:
@@ -101,9 +106,33 @@ def _cautions(network: "OtNetwork", sizes: dict[str, int]) -> list[str]:
             "The published cost links a gene before with another after. On real tissue its best edges mostly "
             "join highly expressed genes."
         )
+    else:
+        cautions += _design_cautions(network)
     if (total := min(sizes.values()) if _across(network) else sum(sizes.values())) < FEW_SAMPLES:
         cautions.append(f"With {plural(total, 'sample')}, many genes correlate by chance: do not rely on one edge.")
     return [*cautions, ASSOCIATION]
+
+
+def _design_cautions(network: "OtNetwork") -> list[str]:
+    design, cautions = network.info["design"], []
+    compared, trust = "drivers" in network.tables, network.info["evidence"].get("prior")
+    if trust == 0:
+        cautions.append("The known network does not fit these data, so it is no guide. Is it for this organism?")
+    if compared and design["cells"] and design["subjects"] == sum(design["conditions"].values()):
+        cautions.append(
+            "Each cell counts as an independent sample, so the q-values speak of these cells, not of other donors. "
+            "--subject names the donors' column."
+        )
+    if compared and trust is None:
+        cautions.append(
+            "Without a known network (--prior), a driver is a gene that changed along with its partners. "
+            "It may as well be an effect as a cause."
+        )
+    elif compared and (network.drivers["q_value"] < FALSE_SHARE).sum() > 1:
+        cautions.append(
+            "Regulators that share known targets rise and fall together, so not every driver need be a cause."
+        )
+    return cautions
 
 
 def _annotated(network: "OtNetwork", edges: pd.DataFrame) -> pd.DataFrame:

@@ -3,7 +3,11 @@
 from dgrn.methods.telling import ENDS, driver_columns
 from dgrn.story import Column, Columns
 
+UNNAMED = "condition 1", "condition 2"
 STAGES = {
+    "profiles": "Removing broad trends",
+    "prior": "Weighing the known network",
+    "changes": "Testing gained and lost edges",
     "align": "Pairing the samples",
     "sinkhorn": "Matching regulators to targets",
     r"cost\.zarr": "Saving the cost matrix",
@@ -18,21 +22,28 @@ STAGES = {
 def table_columns(first: str, second: str, *, direct: bool, across: bool) -> dict[str, Columns]:
     """`first` and `second` name the conditions. `across` is for the paper's cost."""
     link = f"the regulator in {first} and the target in {second}" if across else "the two genes"
-    mass = f"How much more closely {link} go together than with other genes. It ranks edges, and is no probability."
+    mass = f"How much more closely {link} go together than with other genes" + ", helped by any known network" * (
+        not across
+    )
+    mass += ". It ranks edges, and is no probability."
     edges = ENDS | {
         "score": Column("The evidence for an effect, given the target's other regulators; 0.69 is even odds.")
         if direct
         else Column(mass),
         "sign": Column(f"Positive if {link} rise together, negative if one falls as the other rises."),
         "correlation": Column(f"Spearman's r between {link}, from -1 to 1."),
-        "r_before": Column(f"The correlation of the two genes within {first}, from -1 to 1.", f"r in {first}"),
+        "r_before": Column(
+            f"The correlation of the two genes within {first}, from -1 to 1. Trends that many genes share are taken "
+            "out first, so it is lower than a scatter plot suggests.",
+            f"r in {first}",
+        ),
         "r_after": Column(f"The same within {second}.", f"r in {second}"),
         "change": Column(f"The correlation in {second}, less that in {first}.", main=False),
         "change_q": Column("The share of chance findings to expect among changes at least this clear."),
         "known": Column("Whether the known network (--prior) lists the edge."),
         "effect": Column("The correlation that is left, given the target's other regulators."),
         "mass": Column(mass, main=False),
-        "q_value": Column("The share of chance findings to expect in the list down to this edge."),
+        "q_value": Column("The share of chance findings to expect among edges with at least this support in the data."),
         "stability": Column("The share of resamplings in which the edge stayed among the best, from 0 to 1."),
     }
     genes = {

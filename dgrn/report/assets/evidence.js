@@ -31,11 +31,12 @@ function activityFigure(gene, width) {
   const values = drivers.activity(gene), { times, conditions: names, condition: group } = drivers;
   if (!values) return null;
   const options = { width, yLabel: "activity", spans: [-1, 1] }, title = `Activity of ${genes[gene]}`;
-  const note = hint(`Read from the expression of its targets. 0 is the mean in ${names[0]}.`);
+  const note = hint(`Read from its targets. 0 is the mean in ${names[0]}.`);
   if (!times) return figure(title, byCondition(values, drivers, names, options), note);
   const layers = names.flatMap((_, at) => {
-    const own = range(values.length).filter((sample) => group[sample] === at), moments = [...new Set(own.map((sample) => times[sample]))];
-    const means = moments.map((time) => mean(own.filter((sample) => times[sample] === time).map((sample) => values[sample])));
+    const own = range(values.length).filter((sample) => group[sample] === at);
+    const path = range(values.length).filter((sample) => group[sample] === at || (drivers.shared && times[sample] === times[0]));
+    const moments = [...new Set(path.map((sample) => times[sample]))], means = moments.map((time) => mean(path.filter((sample) => times[sample] === time).map((sample) => values[sample])));
     return [{ x: moments, y: means, tone: groupTone(at), line: "" },
       { x: own.map((k) => times[k]), y: own.map((k) => values[k]), tone: groupTone(at), radius: 2.8, title: (k) => drivers.names[own[k]] }];
   });
@@ -82,7 +83,7 @@ function fitLayers(gene, regulators = [], radius = 3) {
   });
   return courses.experiments.map(({ times: x, replicates }, at) => [
     ...others.map(({ kind, parts }) => ({ x, y: parts[at].y, tone: kind, line: "dashed" })),
-    { x, y: curves[at].y, tone: "plain", line: "model" },
+    curves[at].y.some(Number.isFinite) ? { x, y: curves[at].y, tone: "plain", line: "model" } : { x, y: own[at].y, tone: "plain", line: "thin" },
     { x: replicates, y: own[at].single, tone: "plain", dot: "replicate", radius: 0.7 * radius },
     { x, y: own[at].y, tone: "plain", dot: "measured", radius: x.length > 30 ? 0.7 * radius : radius, title: (k) => `time ${number(x[k])}` },
   ]);

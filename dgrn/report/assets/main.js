@@ -53,14 +53,15 @@ function addSamples() {
 }
 
 function addFits() {
-  const { target, status } = tables.targets.values, overlaid = courses.experiments.slice(0, 4), pick = (row) => ({ gene: target[row] });
+  const { target, status } = tables.targets.values, names = courses.treatments.slice(0, 4), pick = (row) => ({ gene: target[row] });
   const tile = (row) => {
-    const layers = courses.values(target[row]) ? fitLayers(target[row], [], 2.2).slice(0, overlaid.length).flatMap((each, at) => each.map((layer) => ({ ...layer, tone: groupTone(at) }))) : [];
+    const toned = (each, at) => (courses.treatment[at] < names.length ? each.map((layer) => ({ ...layer, tone: groupTone(courses.treatment[at]) })) : []);
+    const layers = courses.values(target[row]) ? fitLayers(target[row], [], 2.4).flatMap(toned) : [];
     return html("button", { type: "button", onclick: () => select(pick(row)) }, html("b", {}, shortened(genes[target[row]], 14)), " ", status[row] !== "ok" && badge(status[row]),
       layers.length ? panels([{ layers }], { width: 200, height: 100, xLabel: courses.time, yLabel: "expression", spans: [0] }) : hint("Not held in this page."));
   };
-  const more = courses.titles.length > overlaid.length && `The first ${overlaid.length} of ${courses.titles.length} courses; click a gene for more.`;
-  $("gallery").after(hint(overlaid.map(({ title }, at) => html("span", { class: `key ${groupTone(at)}` }, title)), more));
+  const more = courses.treatments.length > names.length && `The first ${names.length} of ${courses.treatments.length}; click a gene for more.`;
+  $("gallery").after(hint(names.map((title, at) => html("span", { class: `key ${groupTone(at)}` }, title)), more));
   addTable($("fits"), tables.targets, { size: 8, pick, faint: (row) => status[row] !== "ok", onPage: (rows) => fill($("gallery"), rows.map(tile)) });
 }
 
@@ -93,7 +94,7 @@ addHubs();
 if (tables.targets) addFits();
 if (tables.knock_downs) addKnockDowns();
 if (samples) addSamples();
-if (data.convergence?.length) addConvergence();
+if (data.convergence?.length > 1) addConvergence();
 if (tables.groups) addTable($("groups"), tables.groups, { size: 6, pick: (row) => ({ gene: tables.groups.values.gene[row] }) });
 if (tables.left_out) addTable($("left-out"), tables.left_out, { size: 6 });
 

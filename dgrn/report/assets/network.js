@@ -9,7 +9,7 @@ const showInNetwork = (() => {
   // More would be a tangle. Where nothing is tested, a few say as much as many.
   const usual = data.believed && table.count > 150 && $("graph").clientWidth > 600 ? 150 : data.believed > 25 || genes.length > 40 ? 50 : 25;
   const controls = {
-    genes: kept("genes", html("input", { id: "filter-genes", type: "search", placeholder: "Paste names, or type score > 0.5" }), apply),
+    genes: kept("genes", html("input", { id: "filter-genes", type: "search", placeholder: "Names, or score > 0.5" }), apply),
     role: kept("role", menu("filter-role", [["", "at either end"], ["regulator", "as regulators"], ["target", "as targets"], ["both", "at both ends"]]), apply),
     sign: kept("sign", menu("filter-sign", [["", "any"], ["1", data.signs.up], ["-1", data.signs.down]]), apply),
     column: kept("column", menu("filter-column", numeric.map(({ name, label }) => [name, label])), apply, "score"),

@@ -1,6 +1,8 @@
 // What a typed filter means: conditions such as `stability > 0.5`, all of which must hold, and a list of genes.
 
 const lowerGenes = genes.map((name) => name.toLowerCase());
+const byLowerName = new Map();
+lowerGenes.forEach((name, gene) => byLowerName.set(name, [...(byLowerName.get(name) ?? []), gene]));
 const escaped = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
 const COMPARE = {
   "<=": (a, b) => a <= b, ">=": (a, b) => a >= b, "≤": (a, b) => a <= b, "≥": (a, b) => a >= b,
@@ -12,6 +14,7 @@ const toNumber = (text) => (new RegExp(`^${NUMBER}$`, "i").test(text) ? Number(t
 // A whole name, in its own case if there is such a gene and else in any. Never a part of a name, unless it has a *.
 function genesCalled(word) {
   if (geneAt.has(word)) return [geneAt.get(word)];
+  if (!word.includes("*")) return byLowerName.get(word.toLowerCase()) ?? [];
   const pattern = new RegExp(`^${word.toLowerCase().split(/\*+/).map(escaped).join(".*")}$`);
   return range(genes.length).filter((gene) => pattern.test(lowerGenes[gene]));
 }
@@ -51,7 +54,9 @@ function parseQuery(text, table) {
   });
 
   let wanted = null;
-  const searched = table.columns.filter(({ kind }) => !["gene", "number", "flag"].includes(kind));
+  const searched = table.columns.filter(({ kind, name }) => !["gene", "number", "flag"].includes(kind) && name !== "leading_targets");
+  const wording = (row) => searched.map((column) => cellText(table, column, row).toLowerCase().replaceAll("_", " ")).join(" ");
+  const vocabulary = () => (table.vocabulary ??= new Set([...new Set(range(table.count).map(wording))].flatMap((each) => each.split(" "))));
   const isGene = (word) => genesCalled(word).length > 0;
   for (const piece of geneAt.has(rest.trim()) ? [rest.trim()] : rest.split(/[,;\n\t]/).map((each) => each.trim()).filter(Boolean)) {
     if (/[<>=≤≥]/.test(piece) && !isGene(piece)) {
@@ -59,10 +64,9 @@ function parseQuery(text, table) {
       continue;
     }
     for (const word of isGene(piece) ? [piece] : piece.split(/\s+/).filter((each) => each !== "and")) {
-      const found = genesCalled(word), lower = word.toLowerCase();
-      const says = (row) => searched.some((column) => column.name !== "leading_targets" && cellText(table, column, row).toLowerCase().includes(lower));
-      if (!found.length && range(table.count).some(says)) {
-        tests.push(says);
+      const found = genesCalled(word), parts = word.toLowerCase().split("_");
+      if (!found.length && parts.every((part) => vocabulary().has(part))) {
+        tests.push((row) => ` ${wording(row)} `.includes(` ${parts.join(" ")} `));
         continue;
       }
       wanted ??= new Set();
