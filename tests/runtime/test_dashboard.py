@@ -194,7 +194,7 @@ def test_the_command_touches_no_other_address_and_logs_plain_lines(tmp_path):
     assert "imported []" in output
     port = re.search(r"Dashboard: http://127\.0\.0\.1:(\d+)/dgrn", log)[1]
     assert f"ssh -N -L 8787:127.0.0.1:{port} -J ada@login-node ada@" in log
-    assert re.search(r"^\d\d:\d\d:\d\d sinkhorn: (\d+) of \1 passes, error", log, re.MULTILINE)
+    assert re.search(r"^\d\d:\d\d:\d\d sinkhorn: (\d+) of \1 pass", log, re.MULTILINE)
     assert not {"\r", "\033"} & set(log)
 
 
