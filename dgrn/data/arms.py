@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from dgrn.data.limits import MAX_EXPERIMENTS, check_limit
 from dgrn.data.names import few, plural
 from dgrn.errors import InputError
 
@@ -65,6 +66,7 @@ def form_arms(layout: Layout, labels: Sequence[str], control: str | None, notes:
     timed = np.flatnonzero(np.isfinite(layout.times))
     keys = layout.sources[timed], layout.experiments[timed], layout.conditions[timed]
     groups = {_Key(*key): timed[at] for key, at in grouped(*keys).items()}
+    check_limit(len(groups), MAX_EXPERIMENTS, "experiments and conditions", "the input")
     # Blocks of a file are numbered, and #10 follows #9.
     groups = dict(sorted(groups.items(), key=lambda item: (item[0].source, _block_number(item[0].experiment))))
     controls = set() if control is None else _controls(list(groups), labels, control)

@@ -100,12 +100,21 @@ def _are_counts(values: np.ndarray) -> bool:
     return bool(skewed and steps[0] <= 100 and np.abs(steps - steps.round()).max() < 0.05)
 
 
+def totals_of(values: np.ndarray) -> np.ndarray:
+    """Each sample's sum, with the genes that it lacks at their usual share."""
+    totals, known = np.nansum(values, axis=0), np.isfinite(values)
+    if known.all():
+        return totals
+    usual = np.ma.masked_invalid(values).mean(axis=1).filled(0)
+    return totals * usual.sum() / (usual[:, None] * known).sum(axis=0)
+
+
 def library_sizes(values: np.ndarray) -> np.ndarray:
     """Each sample's depth in millions, (samples,), by the median of ratios of Anders and Huber (2010).
 
     Unlike a total, it does not make all other genes fall when a few abundant ones are induced.
     """
-    totals = np.nansum(values, axis=0)
+    totals = totals_of(values)
     everywhere = values[(values > 0).all(axis=1)]
     if len(everywhere) < MANY_GENES / 4:
         return totals / 1e6

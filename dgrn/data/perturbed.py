@@ -1,6 +1,7 @@
 """Tables beside the time courses: steady states, and knock-outs whose columns are named after their genes."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,8 @@ def knocked_genes(
         found[found < 0] = UNKNOWN
     else:
         index = {gene: at for at, gene in enumerate(genes)}
+        folded = Counter(gene.casefold() for gene in genes)  # bacterial mutants are written as their proteins are
+        index = {gene.casefold(): at for gene, at in index.items() if folded[gene.casefold()] == 1} | index
         found = np.array([_knocked(name, index) for name in samples])
     named = np.flatnonzero(found >= 0)
     if not len(named):
@@ -61,6 +64,6 @@ def _knocked(name: str, index: dict[str, int]) -> int:
     """Names such as Myc, Myc_KO, sgMyc_2 or Myc.1. A gene's whole name always wins over what is left of one."""
     bare = _REPLICATE.sub("", name)
     for spelling in (name, bare, _MARKS.sub("", name), _MARKS.sub("", bare)):
-        if spelling in index:
-            return index[spelling]
+        if (at := index.get(spelling, index.get(spelling.casefold()))) is not None:
+            return at
     return WILD if _WILD_TYPE.fullmatch(bare.rstrip("0123456789")) else UNKNOWN

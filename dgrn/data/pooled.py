@@ -12,6 +12,7 @@ from dgrn.data.merge import common_genes, sorted_values
 from dgrn.data.names import few, plural, positions
 from dgrn.data.options.series import SeriesOptions
 from dgrn.data.study import dense
+from dgrn.errors import InputError
 
 
 class Pooled(NamedTuple):
@@ -33,7 +34,9 @@ def pool_samples(
     labels = [one.study.label for one in sources]
     genes, values, layout = _joined(series, beside, notes, left_out)
     courses = [arm.samples for arm in form_arms(layout, labels, options.control, [])]
-    if (failed := levels.failed_samples(values, layout.times, courses)).any():
+    if (failed := levels.failed_samples(values, layout.times, courses)).all():
+        raise InputError(f"Every value of {few(labels)} is zero or missing.")
+    if failed.any():
         for (number,), at in grouped(layout.sources[failed]).items():
             notes.append(
                 f"Left out {plural(len(at), 'failed sample')} of {labels[number]}, with no or next to no expression: "
@@ -92,7 +95,7 @@ def _to_one_scale(pooled: Pooled, sources: Sequence[Series], options: SeriesOpti
     values, layout = pooled.values, pooled.layout
     shown = (values > 0).any(axis=0)
     if options.normalise == "on" or any(one.summed for one in sources):
-        values[:, shown] /= np.nansum(values[:, shown], axis=0) / 1e6
+        values[:, shown] /= levels.totals_of(values[:, shown]) / 1e6
         notes.append("Scaled each sample to counts per million.")
         return
     for number, one in enumerate(sources):
@@ -106,15 +109,24 @@ def _to_one_scale(pooled: Pooled, sources: Sequence[Series], options: SeriesOpti
                 "of ratios. --normalise off leaves the values as they are."
             )
             return
-    parts = grouped(layout.sources, layout.experiments)
-    names = [f"{sources[number].study.label} {experiment}".strip() for number, experiment in parts]
-    found = [
-        levels.level_of(name, values[:, at], layout.times[at]) for name, at in zip(names, parts.values(), strict=True)
-    ]
-    for name, at, factor in zip(names, parts.values(), levels.unit_factors(found), strict=True):
+    names, parts = zip(*_apart(pooled, sources), strict=True)
+    found = [levels.level_of(name, values[:, at], layout.times[at]) for name, at in zip(names, parts, strict=True)]
+    for name, at, factor in zip(names, parts, levels.unit_factors(found), strict=True):
         if factor != 1:
             values[:, at] /= factor
             notes.append(
                 f"The genes of {name} are all about {factor:.3g} times those of {names[0]}. Took that for another "
                 "unit, and divided by it. --normalise off leaves the values as they are."
             )
+
+
+def _apart(pooled: Pooled, sources: Sequence[Series]) -> list[tuple[str, np.ndarray]]:
+    """The sets of samples that might each have a unit of their own, named. Arms that share a sample are one."""
+    arms = pooled.arms
+    owner = len(arms) + pooled.layout.sources
+    for number, arm in enumerate(arms):
+        joined = np.unique(owner[arm.samples])
+        joined = joined[joined < len(arms)]
+        owner[arm.samples] = owner[np.isin(owner, joined)] = joined.min(initial=number)
+    names = [*(arm.course.name for arm in arms), *(one.study.label for one in sources)]
+    return [(names[number], at) for (number,), at in grouped(owner).items()]

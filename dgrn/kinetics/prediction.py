@@ -2,6 +2,10 @@
 
 A model is trusted for how a gene changes, not for its level: each network is set to rest at a measured state, so a gene
 that a knock-down does not reach stays exactly where it was. A *node* is one gene of one drawn network.
+
+As far as a gene's models miss its data, it responds as a *switch* instead: its edges are drawn by their frequencies,
+and each can turn it off, or up to the highest level that it was seen at. A fit says little of a regulator's effect
+beyond the range that it covered, and edges that no kept model has would otherwise count for nothing.
 """
 
 from typing import Any, NamedTuple
@@ -15,13 +19,14 @@ SETTLED = 1e-5  # of a gene's range: a smaller step is no change
 FULL_STEPS, HALF_STEPS, AVERAGED_STEPS = 12, 60, 60
 STEPS_A_GAP = 8  # between two typical time points of the data
 MOST_STEPS = 20_000
+HEADROOM = 0.3  # of a regulator's peak: how far beyond it a rise has its full effect on a switch
 
 
 class Models(NamedTuple):
     """Every kept model of every gene, sorted by gene, in the data's units."""
 
     gene: np.ndarray  # (models,)
-    weight: np.ndarray  # what a gene's weights lack of 1 is the chance that nothing measured drives it
+    weight: np.ndarray  # sums to 1 for each gene
     ceiling: np.ndarray  # r0 / d
     decay: np.ndarray
     basal: np.ndarray
@@ -34,6 +39,14 @@ class Models(NamedTuple):
         """The level at which each of these models would come to rest."""
         drives = np.maximum(activation, 0), np.maximum(inhibition, 0)
         return self.ceiling[rows] * transcription(*drives, self.basal[rows], stimulus, self.hill)
+
+
+class Switches(NamedTuple):
+    """How genes respond where their models are in doubt."""
+
+    doubt: np.ndarray  # (genes,): the share of the networks in which each is a switch
+    peaks: np.ndarray  # (genes,)
+    edges: Any  # sparse rows, (genes, genes): target by regulator; the frequency, negative for an inhibitor
 
 
 class State(NamedTuple):
@@ -55,8 +68,10 @@ class Networks(NamedTuple):
     chosen: np.ndarray  # (nodes,): its model, or -1
     levels: np.ndarray  # (nodes,)
     stimulus: np.ndarray  # (nodes,)
-    terms: Any  # sparse rows, (nodes, nodes): target by regulator
-    children: Any  # its transpose
+    peaks: np.ndarray  # (genes,)
+    terms: Any  # sparse rows, (nodes, nodes): target by regulator, for the nodes that follow their model
+    switches: Any  # the same for the others: 1 or -1
+    children: Any  # regulator by target, of both
 
 
 def _signed(terms: Any) -> tuple[Any, Any]:
@@ -70,29 +85,34 @@ def unrest(models: Models, state: State) -> np.ndarray:
     return np.bincount(models.gene, models.weight * np.abs(steady - state.levels[models.gene]), len(state.levels))
 
 
-def draw_networks(models: Models, states: list[State], draws: int, rng: np.random.Generator) -> Networks:
+def draw_networks(
+    models: Models, switches: Switches, states: list[State], draws: int, rng: np.random.Generator
+) -> Networks:
     """Each model is in its weight's share of the networks, and the states take turns."""
     from scipy import sparse
 
     genes = len(states[0].levels)
     ends = np.cumsum(models.weight)
     starts = np.append(0, ends)[np.searchsorted(models.gene, np.arange(genes))]
-    places = rng.permuted(np.tile((np.arange(draws) + 0.5)[:, None] / draws, genes), axis=0)
+    places, doubts = rng.permuted(np.tile((np.arange(draws) + 0.5)[:, None] / draws, (2, 1, genes)), axis=1)
     chosen = np.searchsorted(ends, starts + places)
     chosen = np.where(np.append(models.gene, -1)[chosen] == np.arange(genes), chosen, -1)
     padded = sparse.vstack([models.terms, sparse.csr_array((1, genes))], format="csr")
     turns = [states[draw % len(states)] for draw in range(draws)]
-    blocks = []
-    for own, state in zip(chosen, turns, strict=True):
-        block = padded[own]
+    blocks, drawn, edges = [], [], switches.edges.tocoo()
+    for own, state, is_switch in zip(chosen, turns, doubts < switches.doubt, strict=True):
+        at = np.flatnonzero(is_switch[edges.row] & (rng.random(edges.nnz) < np.abs(edges.data)))
+        drawn.append(sparse.csr_array((np.sign(edges.data[at]), (edges.row[at], edges.col[at])), edges.shape))
+        block = padded[np.where(is_switch, -1, own)]
         # An activity follows its gene's mRNA in proportion.
         seen = np.divide(state.inputs, state.levels, out=np.ones(genes), where=state.levels > 0)
         block.data = block.data * seen[block.indices]
         blocks.append(block)
-    terms = sparse.block_diag(blocks, format="csr")
+    terms, signs = (sparse.block_diag(each, format="csr") for each in (blocks, drawn))
     levels = np.concatenate([state.levels for state in turns])
     stimulus = np.concatenate([np.append(s.stimuli(models), 0)[own] for own, s in zip(chosen, turns, strict=True)])
-    return Networks(models, genes, chosen.ravel(), levels, stimulus, terms, terms.T.tocsr())
+    children = (terms + signs).T.tocsr()
+    return Networks(models, genes, chosen.ravel(), levels, stimulus, switches.peaks, terms, signs, children)
 
 
 class _Responders:
@@ -107,11 +127,19 @@ class _Responders:
         # A gene cannot lose more than it has, where its model puts it higher than it was measured.
         levels = networks.levels[nodes]
         self.losable = np.divide(levels, self.rest, out=np.ones(len(nodes)), where=self.rest > levels)
+        self.raising, self.lowering = _signed(networks.switches[nodes][:, moving])
+        self.room = np.column_stack([np.maximum(networks.peaks[nodes % networks.genes] - levels, 0), -levels])
+        own, peaks = networks.levels[moving], networks.peaks[moving % networks.genes]
+        self.swings = np.column_stack([np.maximum(peaks - own, 0) + HEADROOM * peaks, -own])
+        self.swings[self.swings == 0] = np.inf
 
     def __call__(self, changes: np.ndarray) -> np.ndarray:
         drives = self.activation + self.activators @ changes, self.inhibition + self.inhibitors @ changes
         change = self.models.steady(self.rows, *drives, self.stimulus) - self.rest
-        return np.where(change < 0, change * self.losable, change)
+        # How far each regulator has risen and fallen. Squared, since a small move seldom crosses a threshold.
+        moved = np.clip(changes[:, None] / self.swings, 0, 1) ** 2
+        pushed = np.minimum(self.raising @ moved + self.lowering @ moved[:, ::-1], 1)
+        return np.where(change < 0, change * self.losable, change) + np.vecdot(pushed, self.room)
 
 
 def _reach(networks: Networks, knocked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -163,7 +191,8 @@ def changes_in_time(networks: Networks, knocked: np.ndarray, share: float, times
     step = delay / lag if lag else step
     done = -np.expm1(-networks.models.decay[respond.rows] * step)
     now = np.concatenate([(share - 1) * networks.levels[held], np.zeros(len(reached))])
-    past, result, count = [now], [], 0  # the last lag + 1 states
+    past, count = [now], 0  # the last lag + 1 states
+    result: list[np.ndarray] = []
 
     def advanced(inputs: np.ndarray) -> np.ndarray:
         return np.concatenate([now[: len(held)], now[len(held) :] * (1 - done) + respond(inputs) * done])

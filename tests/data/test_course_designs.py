@@ -91,7 +91,7 @@ def test_short_series_and_steady_states_are_used():
 
 
 def test_knockouts_are_found_by_name():
-    names = ["Myc", "Fos_KO", "sgIl6_2", "Sgk1", "Sgk1_2", "ΔAtf3", "Myc.1", "WT_1", "Myc+Fos", "Jun"]
+    names = ["Myc", "FOS_KO", "sgIl6_2", "Sgk1", "Sgk1_2", "ΔAtf3", "Myc.1", "WT_1", "Myc+Fos", "Jun"]
     table = study([(0,)] * 10, ["time"])[0]
     series = table.iloc[:, :4].set_axis(range(4), axis=1)
     data = load_time_courses(series, knockouts=table.set_axis(names, axis=1))
@@ -136,7 +136,6 @@ def test_cells_are_never_time_points():
 
 
 @pytest.mark.parametrize("on_disk", [False, True])
-@pytest.mark.xfail(reason="readers do not fill Study.logged yet")
 def test_logged_cells_are_averaged_on_a_linear_scale(tmp_path, on_disk):
     linear = cells()
     linear.X = linear.X * 1.5

@@ -52,7 +52,6 @@ def test_the_log_of_counts_plus_one_is_undone(base, per_million):
     assert any("+ 1), since" in note for note in load_time_courses(logged).notes)
 
 
-@pytest.mark.xfail(reason="readers do not fill Study.logged yet")
 def test_anndata_records_its_logarithm():
     table = dgrn.simulate_kinetics(10)[0][0].sort_index()
     obs, var = pd.DataFrame({"time": table.columns}, table.columns.astype(str)), table[[]]
@@ -113,6 +112,18 @@ def test_experiments_come_to_one_unit(unit):
         np.testing.assert_allclose(data.experiments[1].values, second.sort_index(), rtol=1e-12 if exact else 0.04)
         np.testing.assert_allclose(data.steady, first.sort_index().iloc[:, :1])
         assert any("another unit" in note for note in data.notes)
+
+
+def test_donors_of_one_table_come_to_one_unit():
+    first, second = transcriptome(), transcriptome(seed=1)
+    table = pd.concat([first.add_prefix("D1_"), 100 * second.add_prefix("D2_")], axis=1)
+    np.testing.assert_allclose(values(table, name_pattern="{subject}_{time}"), np.hstack([first, second]))
+
+
+def test_a_table_that_lacks_genes_is_not_inflated_by_normalising():
+    table = transcriptome()
+    data = load_time_courses(table, steady=table.iloc[:300, :1].add_prefix("rest"), normalise="on")
+    np.testing.assert_allclose(data.steady[:300, 0], data.experiments[0].values[:300, 0], rtol=0.1)
 
 
 def test_a_unit_that_few_genes_show_is_refused():

@@ -44,7 +44,6 @@ def test_one_knockout_is_enough(wild_type):
     assert knockout_odds(load_time_courses(course, knockouts=table, regulators=["g00"])) is None
 
 
-@pytest.mark.xfail(reason="readers do not take unnamed rows yet")
 def test_dream4_knockouts_alone_beat_their_z_scores(shared_data):
     stem = shared_data / "dream4" / "insilico_size100_1"
     table = pd.read_csv(f"{stem}_knockouts.tsv", sep="\t")

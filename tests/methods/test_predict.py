@@ -67,7 +67,9 @@ def network(values=None, delay=0.0, stimulus=(0,) * 5):
     arrays = {"genes": np.array(GENES), "regulators": np.arange(5), "targets": np.arange(5), "values": values}
     arrays |= {"curves": values, "times": np.arange(4.0), "experiment": np.zeros(4, int)}
     tables = {"models": pd.DataFrame(rows, columns=names), "targets": pd.DataFrame({"target": GENES})}
-    return OdeNetwork(pd.DataFrame(), info, tables, arrays)
+    edges = tables["models"].query("sign != 0")[["regulator", "target", "sign"]]
+    edges = edges.assign(activation=1.0 * (edges["sign"] > 0), inhibition=1.0 * (edges["sign"] < 0))
+    return OdeNetwork(edges, info, tables, arrays)
 
 
 def after(table):
@@ -100,8 +102,22 @@ def test_each_model_counts_by_its_weight():
     sure, shared = (each.predict("B").set_index("gene").loc["C"] for each in (network(), whole))
     assert (shared["change"], shared["probability"]) == pytest.approx((0.7 * sure["change"], 0.7))
     assert (shared["after_low"], shared["after_high"]) == pytest.approx((sure["before"], sure["after"]))
-    whole.tables["targets"] = whole.targets.assign(unmeasured=[0, 0, 0.5, 0, 0])
-    assert whole.predict("B").set_index("gene").loc["C", "probability"] == pytest.approx(0.35)
+
+
+def test_a_gene_whose_models_are_in_doubt_answers_its_edges_as_a_switch():
+    values = np.tile(REST[:, None], 4)
+    values[4, 2] = 5
+    doubtful = network(values)
+    doubtful.tables["targets"] = doubtful.targets.assign(unmeasured=[0, 0, 0, 0, 1])
+    doubtful.edges.loc[10], doubtful.edges.loc[11] = ["A", "E", 1, 0.4, 0], ["D", "E", -1, 0, 1]
+
+    def change(gene, to):
+        return doubtful.predict(gene, to=to, draws=4000, state="start").set_index("gene").loc["E", "change"]
+
+    assert change("D", 0) == pytest.approx(5 - REST[4])
+    assert change("D", 0.5) == pytest.approx((5 - REST[4]) / 4)
+    doubtful.edges = doubtful.edges.drop(11)
+    assert change("A", 0) == pytest.approx(-0.4 * REST[4], rel=0.06)
 
 
 def test_an_activity_falls_with_its_gene():

@@ -22,6 +22,11 @@ def _network(genes: int, rng: np.random.Generator) -> np.ndarray:
 
 def simulate_thermodynamic(genes: int = 100, *, seed: int = 0) -> tuple[list[pd.DataFrame], pd.DataFrame]:
     """Genes x times tables (21 points; 10 experiments, or 5 for small networks) and the true edges."""
+    return with_knockouts(genes, seed)[:2]
+
+
+def with_knockouts(genes: int, seed: int) -> tuple[list[pd.DataFrame], pd.DataFrame, pd.DataFrame]:
+    """The same, and the measured steady state without each gene in turn: genes x knock-outs."""
     rng = np.random.default_rng(seed)
     regulator, target = np.nonzero(_network(genes, rng))
     edges, experiments = len(target), 10 if genes > 20 else 5
@@ -46,6 +51,9 @@ def simulate_thermodynamic(genes: int = 100, *, seed: int = 0) -> tuple[list[pd.
         jolt = 0.05 * np.sqrt(2 * decay * (source + level)) * rng.standard_normal(level.shape)
         return np.maximum(level + 2 * decay * (source - level) + jolt, 0)
 
+    def measured(levels: np.ndarray) -> np.ndarray:
+        return np.maximum(levels * rng.lognormal(0, 0.08, levels.shape) + rng.normal(0, 0.02, levels.shape), 0)
+
     perturbed = rng.random((genes, experiments)) < 1 / 3
     shift = perturbed * (rng.random((genes, experiments)) - basal[:, None])
     mrna = protein = np.full((genes, experiments), 0.5)
@@ -55,8 +63,12 @@ def simulate_thermodynamic(genes: int = 100, *, seed: int = 0) -> tuple[list[pd.
             samples.append(mrna)
         source = activity(protein, shift if 0 <= time < 500 else 0.0)
         mrna, protein = advance(mrna, source, mrna_decay), advance(protein, mrna, protein_decay)
-    values = np.stack(samples, axis=-1)
-    values = np.maximum(values * rng.lognormal(0, 0.08, values.shape) + rng.normal(0, 0.02, values.shape), 0)
+    values = measured(np.stack(samples, axis=-1))
+    mrna = protein = np.tile(samples[0][:, :1], genes)
+    for _ in range(750):
+        source = activity(protein, 0.0) * (1 - np.eye(genes))
+        mrna, protein = advance(mrna, source, mrna_decay), advance(protein, mrna, protein_decay)
     names = pd.Index([f"G{i + 1}" for i in range(genes)], name="gene")
     tables = [pd.DataFrame(values[:, k] / values.max(), names, range(0, 1001, 50)) for k in range(experiments)]
-    return tables, pd.DataFrame({"regulator": names[regulator], "target": names[target], "sign": sign})
+    truth = pd.DataFrame({"regulator": names[regulator], "target": names[target], "sign": sign})
+    return tables, truth, pd.DataFrame(measured(mrna) / values.max(), names, names.to_list())

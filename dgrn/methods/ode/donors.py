@@ -35,10 +35,12 @@ def with_donors(
     data: TimeCourses,
     settings: dict[str, Any],
     inputs: np.ndarray | None = None,
+    is_activity: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """The edges with a column `donors`, if there are several. `kept` is the table of models.
 
     `inputs` are the regulators at each point of the courses end to end, where they are not simply their mRNA.
+    `is_activity` marks those, which act without the delay.
     """
     donors = sorted({course.subject for course in data.courses} - {""})
     if len(donors) < 2 or "log_evidence" not in kept:
@@ -50,9 +52,10 @@ def with_donors(
     with_models, best = np.unique(models.gene, return_index=True)
     decay[with_models] = models.decay[best]
     chosen = _best_with(models, regulators, targets, signs)
+    at_once = data.regulators[:0] if is_activity is None else data.regulators[is_activity]
     holds = np.zeros(len(edges), np.int64)
     for donor in donors:
-        intervals = _intervals(data, donor, settings, inputs)
+        intervals = _intervals(data, donor, settings, inputs, at_once)
         size = max(1, EDGES_AT_ONCE // len(intervals.course))
         for part in (slice(start, start + size) for start in range(0, len(edges), size)):
             own, modelled = chosen[part], chosen[part] >= 0
@@ -77,7 +80,9 @@ def _best_with(models: Models, regulators: np.ndarray, targets: np.ndarray, sign
     return np.append(terms.row[first], -1)[found]
 
 
-def _intervals(data: TimeCourses, donor: str, settings: dict[str, Any], inputs: np.ndarray | None) -> _Intervals:
+def _intervals(
+    data: TimeCourses, donor: str, settings: dict[str, Any], inputs: np.ndarray | None, at_once: np.ndarray
+) -> _Intervals:
     parts, ends = [], np.cumsum([len(experiment.times) for experiment in data.experiments])
     end = settings.get("stimulus_end")
     for number, (course, (times, values, _)) in enumerate(zip(data.courses, data.experiments, strict=True)):
@@ -90,6 +95,7 @@ def _intervals(data: TimeCourses, donor: str, settings: dict[str, Any], inputs: 
         place = np.interp(middles - settings["delay"], times, np.arange(len(times)))
         left = np.minimum(place.astype(int), len(times) - 2)
         delayed = seen[:, left] + (place - left) * np.diff(seen)[:, left]
+        delayed[at_once] = (seen[at_once, 1:] + seen[at_once, :-1]) / 2
         stimulated = middles < (np.inf if end is None else end)
         parts.append(
             (np.full(len(middles), number), np.diff(times), stimulated, values[:, :-1], values[:, 1:], delayed)

@@ -85,14 +85,14 @@ def driver_tables(data: TimeCourses, known: Known | None, edges: pd.DataFrame) -
     for moment in np.unique(best):
         own = np.flatnonzero(best == moment)
         found = leading_targets(regulons[own], direction[own], changes[:, moment], LEADING)
-        leading[own] = [", ".join(data.genes[targets]) for targets in found]
+        leading[own] = [" ".join(data.genes[targets]) for targets in found]
     treatments = np.array([course.condition or course.name for course in data.courses], object)
     drivers = pd.DataFrame(
         {
             "regulator": names,
             "score": (logsumexp(scores, axis=1) - np.log(scores.shape[1])).astype(np.float32),
             "direction": direction,
-            "q_value": (q if left > LEAST_FREEDOM else q * np.nan).astype(np.float32),
+            "q_value": np.maximum(q, np.finfo(float).tiny) if left > LEAST_FREEDOM else np.nan,
             "time": _turning_times(shifts * direction[:, None], best, compared, data).astype(np.float32),
             "condition": treatments[compared.treatment[best]],
             "targets": np.diff(regulons.indptr).astype(np.int64),

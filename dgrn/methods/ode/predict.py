@@ -12,7 +12,7 @@ from dgrn.errors import InputError
 from dgrn.io.output import writable
 from dgrn.io.tables import write_table
 from dgrn.kinetics.findings import Columns, join
-from dgrn.kinetics.prediction import Models, Networks, changes_in_time, draw_networks, steady_change
+from dgrn.kinetics.prediction import Models, Networks, Switches, changes_in_time, draw_networks, steady_change
 from dgrn.methods.ode.kept_models import models_of
 from dgrn.methods.ode.predict_options import PredictOptions
 from dgrn.methods.ode.predict_states import Errors, Origin, choose_origin, measure_errors
@@ -49,7 +49,7 @@ def predictions(network: Network, options: PredictOptions, *, aside: bool = Fals
     `aside` is for a report: it knocks the named genes down one at a time, in this thread, and logs nothing.
     """
     path = None if options.out is None else writable(options.out, options.overwrite)
-    models, genes = _weighted_models(network), network.genes.astype(object)
+    models, genes = _models(network), network.genes.astype(object)
     knock_downs = _knock_downs(network, options)
     knock_downs = list(np.concatenate(knock_downs)[:, None]) if aside else knock_downs
     shown, moments = np.unique(models.gene), max(len(options.times), 1)
@@ -64,7 +64,7 @@ def predictions(network: Network, options: PredictOptions, *, aside: bool = Fals
     rng, errors = np.random.default_rng(options.seed), measure_errors(network)
     normal = [NormalDist().inv_cdf((draw + 0.5) / options.draws) for draw in range(options.draws)]
     shared = _Shared(
-        draw_networks(models, origin.states, options.draws, rng),
+        draw_networks(models, _switches(network, errors), origin.states, options.draws, rng),
         origin.before,
         shown,
         errors._replace(noise=errors.noise * np.sqrt(1 + 1 / origin.samples)),  # `before` was measured too
@@ -100,18 +100,27 @@ def _tell(network: Network, origin: Origin, shown: np.ndarray, knock_downs: list
         )
 
 
-def _weighted_models(network: Network) -> Models:
+def _models(network: Network) -> Models:
     if network.info["status"] == "dry run":
         raise InputError("A dry run has no models to predict from.")
     if "log_evidence" not in network.models:
         raise InputError("The paper's search does not weigh its models, so it cannot predict. Use --search guided.")
     if network.models.empty:
         raise InputError("This run kept no models to predict from. Run it again without --keep 0.")
-    models = models_of(network.models, network.genes, len(network.regulators), network.info["settings"])
-    measured = np.ones(len(network.genes))
+    return models_of(network.models, network.genes, len(network.regulators), network.info["settings"])
+
+
+def _switches(network: Network, errors: Errors) -> Switches:
+    from scipy import sparse
+
+    trusted, edges, index = 1 - errors.misfit, network.edges, pd.Index(network.genes)
     if "unmeasured" in network.targets:
-        measured[positions(network.targets["target"], network.genes, "genes")] -= network.targets["unmeasured"]
-    return models._replace(weight=models.weight * np.clip(measured, 0, 1)[models.gene])
+        trusted[index.get_indexer(network.targets["target"])] *= 1 - network.targets["unmeasured"].to_numpy()
+    # An edge whose sign is in doubt has no expected effect.
+    signed = (edges["activation"] - edges["inhibition"]).to_numpy(float)
+    ends = index.get_indexer(edges["target"]), index.get_indexer(edges["regulator"])
+    matrix = sparse.csr_array((signed, ends), (len(index), len(index)))
+    return Switches(1 - trusted, np.nanmax(network.arrays["values"], axis=1), matrix)
 
 
 def _knock_downs(network: Network, options: PredictOptions) -> list[np.ndarray]:
