@@ -151,28 +151,18 @@ def make_conditions(
     if not (fused or options.equal_mass):
         for census, side in zip(each, sides, strict=True):
             _check_masses(selection, census.total, side, studies[side.study])
-    census = reduce(GeneCensus.joined, each)
-    repeated = [name for own in rows for name in own.repeats]
-    single = (positions(genes, sorted(set(repeated))) < 0)[selection.keep] if repeated else None
-    negative = bool((census.low[selection.keep] < 0).any())
-    seen, stored = len(design.samples) - census.at_low[selection.keep], census.stored[selection.keep].sum()
+    census = GeneCensus._make(column[selection.keep] for column in reduce(GeneCensus.joined, each))
     values = _kept(selection, values)
 
-    sizes = library_sizes(count_samples(values, single), design, len(seen), negative, fused, options.normalise, notes)
-    if sizes is not None:
+    repeated = sorted({name for own in rows for name in own.repeats})
+    totals = count_samples(values, positions(selection.genes, repeated) < 0 if repeated else None)
+    if (sizes := library_sizes(totals, census, design, fused, options.normalise, notes)) is not None:
         values = values.logged(sizes)
         if not values.sparse:
             _drop_constant(selection, count_genes(values), sides, fused)
 
-    least = min(SEEN_IN, max(2, min(len(side.columns) for side in sides) // 2))
-    if fused:
-        selection.drop(seen < least, f"seen in fewer than {least} samples")
     listed = prior_regulators if regulators is None else regulators
-    spared = np.zeros(0, np.intp) if listed is None else positions(listed, selection.genes)
-    spared = spared[spared >= 0]
-    filter_genes(selection, (block for _, block in values.blocks()), spared[seen[spared] >= least], options, False)
-    values = _kept(selection, values)
-    limits.check_enough(len(selection.genes), limits.MIN_GENES, "gene", sides[0].label)
+    values = _filtered(selection, values, census, sides, listed or [], fused, options)
     sources = np.arange(len(selection.genes))
     if listed is not None:
         role = "regulator" if regulators is not None else "prior regulator"
@@ -183,7 +173,7 @@ def make_conditions(
         limits.check_limit(values.shape[0] * len(side.columns), limits.MAX_VALUES, "values", side.label, remedy)
     data = Conditions(
         genes=selection.genes,
-        values=values.settled(int(stored), as_dense=not fused),
+        values=values.settled(int(census.stored.sum()), as_dense=not fused),
         samples=design.samples,
         before_samples=sides[0].keys,
         after_samples=sides[1].keys if len(sides) == 2 else sides[0].keys[:0],
@@ -252,6 +242,27 @@ def _expression(design: Comparison, rows: list[Sorted], notes: list[str]) -> Exp
 def _merged(study: Study, genes: Sorted, notes: list[str], block: Any) -> Any:
     merged = sorted_values(replace(study, values=block), genes, np.arange(block.shape[1]), notes)
     return merged if isinstance(merged, np.ndarray) else merged.tocsc()
+
+
+def _filtered(
+    selection: Selection,
+    values: Expression,
+    census: GeneCensus,
+    sides: list[Side],
+    listed: Sequence[str],
+    fused: bool,
+    options: ConditionOptions,
+) -> Expression:
+    """Apply the user's filters. A rarely seen gene is not spared for being listed, and the fused cost takes none."""
+    least = min(SEEN_IN, max(2, min(len(side.columns) for side in sides) // 2))
+    rare = values.shape[1] - census.at_low < least
+    if fused:
+        selection.drop(rare, f"seen in fewer than {least} samples")
+    if options.filters:
+        spared = np.flatnonzero((positions(selection.genes, sorted(set(listed))) >= 0) & ~rare)
+        filter_genes(selection, (block for _, block in values.blocks()), spared, options, relative=False)
+    limits.check_enough(int(selection.keep.sum()), limits.MIN_GENES, "gene", sides[0].label)
+    return _kept(selection, values)
 
 
 def _kept(selection: Selection, values: Expression) -> Expression:

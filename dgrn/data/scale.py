@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from dgrn.data.census import SampleCensus
+from dgrn.data.census import GeneCensus, SampleCensus
 from dgrn.data.names import few
 from dgrn.data.study import row_blocks
 from dgrn.errors import InputError
@@ -41,18 +41,10 @@ class Scale(NamedTuple):
 
 
 def library_sizes(
-    census: SampleCensus,
-    design: "Comparison",
-    genes: int,
-    negative: bool,
-    fused: bool,
-    normalise: str,
-    notes: list[str],
+    census: SampleCensus, genes: GeneCensus, design: "Comparison", fused: bool, normalise: str, notes: list[str]
 ) -> np.ndarray | None:
-    """What to divide each sample by before log2(1 + x), or None to use the values as they are. Notes which, and why.
-
-    `negative` says whether any value of the `genes` usable genes is.
-    """
+    """What to divide each sample by before log2(1 + x), or None to use the values as they are. Notes which, and why."""
+    negative = bool((genes.low < 0).any())
     parts = np.split(np.arange(len(census.total)), [len(design.sides[0].columns)])
     scales = []
     for side, at in zip(design.sides, parts, strict=False):
@@ -74,7 +66,7 @@ def library_sizes(
             "Remove them, or leave them out with --ignore-columns."
         )
     # Per million, a cell's single count would lie further from 0 than from its most abundant gene.
-    cells = fused and 2 * np.median(census.detected) < genes
+    cells = fused and 2 * np.median(census.detected) < len(genes.low)
     depth = min(MILLION, float(np.median(census.total))) if cells else MILLION
     unit = "million" if depth == MILLION else f"{depth:,.0f}, the median total"
     override = " --normalise off uses the values as they are." * (normalise == "auto")

@@ -11,6 +11,11 @@ import numpy as np
 
 LEAST_SUBJECTS = 3  # in each condition; with two, the spread between subjects is a guess
 LEAST_FREEDOM = 1.5
+MOST_BORROWED = (
+    4.0  # degrees of freedom, as is usual between genes; rows that share targets seem more alike than they are
+)
+LEAST_LENDERS = 10
+NO_VARIANCE = 1e-24
 FULL_LEVERAGE = 1e-8  # a direction that one subject alone determines leaves no residual to judge it by
 
 
@@ -72,14 +77,27 @@ class Errors:
         if len(at := np.flatnonzero(slot >= 0)):
             self.sums += sparse.csr_array((parts[at], (slot[at], at)), (len(self.sums), len(slot))) @ residuals.T
 
-    def p_values(self, change: np.ndarray) -> np.ndarray:
-        """Two-sided, for each row's change; NaN where no test holds."""
+    def p_values(self, change: np.ndarray, borrowed: float = MOST_BORROWED) -> np.ndarray:
+        """Two-sided, for each row; NaN where no test holds. Rows lend up to `borrowed` degrees of freedom."""
         from scipy.special import stdtr
 
         if not self.design.freedom:
             return np.full(len(change), np.nan)
-        error = np.sqrt(self.squares + np.square(self.sums).sum(axis=0))
-        return 2 * stdtr(self.design.freedom, -np.abs(change) / np.maximum(error, 1e-12))
+        variance, freedom = _moderated(self.squares + np.square(self.sums).sum(axis=0), self.design.freedom, borrowed)
+        return 2 * stdtr(freedom, -np.abs(change) / np.sqrt(np.maximum(variance, NO_VARIANCE)))
+
+
+def _moderated(variance: np.ndarray, freedom: float, most: float) -> tuple[np.ndarray, float]:
+    """Shrink variances towards their like, as far as they are alike (Smyth 2004). It gives 3 against 3 its power."""
+    from scipy.special import digamma, polygamma
+
+    logs = np.log(variance[variance > NO_VARIANCE]) - digamma(freedom / 2) + np.log(freedom / 2)
+    if len(logs) < LEAST_LENDERS or not most:
+        return variance, freedom
+    halves = np.geomspace(most / 2, 0.05, 100)
+    half = float(np.interp(logs.var(ddof=1) - polygamma(1, freedom / 2), polygamma(1, halves), halves))
+    typical = np.exp(logs.mean() + digamma(half) - np.log(half))
+    return (2 * half * typical + freedom * variance) / (2 * half + freedom), freedom + 2 * half
 
 
 def q_values(p: np.ndarray) -> np.ndarray:

@@ -7,12 +7,12 @@ from scipy import linalg, stats
 from dgrn.regulons.contrast import Errors, contrast, q_values
 
 
-def p_values(values, condition, subject, covariates=None):
+def p_values(values, condition, subject, covariates=None, borrowed=0):
     design = contrast(condition, subject, np.zeros((len(condition), 0)) if covariates is None else covariates)
     errors, residuals = Errors(design, len(values)), values - values @ design.basis @ design.basis.T
     for columns in np.array_split(np.random.default_rng(0).permutation(len(condition)), 3):
         errors.add(columns, residuals[:, columns])
-    return errors.p_values(values @ design.weights)
+    return errors.p_values(values @ design.weights, borrowed)
 
 
 def test_pairs_give_the_paired_t_test():
@@ -49,6 +49,16 @@ def test_p_values_hold_for_unequal_numbers_of_cells_from_a_few_donors():
     subject = np.repeat(np.arange(8), [10, 40, 20, 80, 15, 30, 60, 25])
     values = rng.normal(size=(4000, 8))[:, subject] + rng.normal(size=(4000, len(subject)))
     assert (p_values(values, subject // 4, subject) < 0.05).mean() < 0.065
+
+
+@pytest.mark.parametrize("unlike", [0.0, 0.4, 1.5])
+def test_borrowing_between_rows_holds_and_adds_power(unlike):
+    rng = np.random.default_rng(0)
+    spread, design = rng.lognormal(0, unlike, (20_000, 1)), (np.repeat([0, 1], 3), np.arange(6))
+    noise = spread * rng.normal(size=(20_000, 6))
+    assert (p_values(noise, *design, borrowed=4) < 0.01).mean() < 0.013
+    alone, together = (p_values(noise + 6 * spread * design[0], *design, borrowed=most) < 1e-3 for most in (0, 4))
+    assert together.mean() > alone.mean()
 
 
 def test_two_subjects_give_no_p_value():
