@@ -40,13 +40,13 @@ def check_points(names: Sequence[str], chosen: Sequence[Number], label: str) -> 
     """Refuse CT2.1, CT2.2, CT6.1, and p53.6h: the point may be a decimal one or a separator."""
     after: dict[str, set[int]] = defaultdict(set)
     dotted: dict[str, set[bool]] = defaultdict(set)
-    twice = False
+    twice, stages = False, all(number.word in _STAGES and not number.time.unit for number in chosen)
     for name, number in zip(names, chosen, strict=True):
         whole, _, decimals = number.digits.partition(".")
         twice |= bool(re.match(r"\.\d", name[number.end :]))
         if decimals and decimals[0] != "0" and not _ENDS_TIME.match(name, number.end):
             after[whole].add(int(decimals))
-        if number.label and not (number.word in _STAGES and not number.time.unit):
+        if number.label and not (stages and not re.match("[A-Za-z]{2}", name[number.end :])):
             dotted[number.word].add(bool(decimals or re.search(r"\dp$", name[: number.start])))
     spans = [number.span for number in chosen]
     before = [(n.span[0], n.start + len(n.digits.partition(".")[0])) for n in chosen]

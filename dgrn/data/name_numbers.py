@@ -75,7 +75,7 @@ def _number(match: re.Match[str]) -> Number:
     rank = next((rank for rank, words in _WORDS_BEFORE if close and re.fullmatch(words, word)), Rank.BARE)
     label = (rank == Rank.BARE and word and not gap) or (not unit and _WORD_AFTER.match(match.string, match.end()))
     first = match.start() if rank > Rank.BARE and word not in ("zt", "ct") else start
-    if word in ("minus", "neg") or (gap.endswith("-") and not word and (len(gap) > 1 or not match.start())):
+    if (word == "minus" and not gap) or (gap.endswith("-") and not word and (len(gap) > 1 or not match.start())):
         time, first = time._replace(number=-time.number), match.start()
     if time.unit:
         rank = Rank.UNIT

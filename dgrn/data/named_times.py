@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from dgrn.data.limits import MIN_TIMES
@@ -13,6 +14,7 @@ from dgrn.data.times import LETTER, MARK, UNIT_BEFORE, Time, plain_time
 from dgrn.errors import InputError
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?[./]\d\d?[./](19|20)\d\d.*|\d\d?/\d\d?/\d\d")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3}\.\d+|\.\d{3},\d+|['\u00a0\u202f]\d{3}([.,]\d+)?)")
 _FIRST_TIME_UNDER = 100  # alpha7 may be a time; F2007 is a sample's number
 _MARK = re.compile(f"{UNIT_BEFORE}|{MARK}|{LETTER}")
 
@@ -26,13 +28,21 @@ def times_in_names(names: Sequence[str], label: str, column: bool = False) -> Na
     """The time in each name, and what the rest of it says. With `column`, the user says that these are times."""
     if any(map(_DATE.fullmatch, names)):
         raise InputError(f"The times of {label} are dates ({few(names, 3)}). Give the time since the start instead.")
+    if grouped := next(filter(_GROUPED.fullmatch, names), None):
+        raise InputError(f"The time {grouped} in {label} has a thousands separator. Write times without one.")
     plain = [plain_time(name) for name in names]
     hyphenated = any(re.match(r"[A-Za-z]+-", name) for name in names)  # Day-3 need not be negative
     if all(plain) and not hyphenated and (column or any(re.search(r"\d[eE][-+]?\d|^\.\d|:", name) for name in names)):
         return Named([time for time in plain if time], Parts(*([""] * len(names) for _ in Parts._fields)))
-    names = _without_renaming(names)
+    if (first := _without_renaming(names)) != list(names):
+        with suppress(InputError):  # a refusal's patterns must fit the names as they are
+            return _read(first, label, column)
+    return _read(names, label, column)
+
+
+def _read(names: Sequence[str], label: str, column: bool) -> Named:
     numbers = numbers_in_all(names)
-    chosen = _marked(names, numbers, label) or _unmarked(names, numbers, label, column)
+    chosen = _unmark(_marked(names, numbers, label) or _bare(names, numbers, label, column))
     check_underscores(names, numbers, chosen, label)
     if not column:
         check_points(names, chosen, label)
@@ -54,7 +64,8 @@ def _without_renaming(names: Sequence[str]) -> list[str]:
             renamed[f"{name}.{count}"] = name
             count += 1
     first = [renamed.get(name, name) for name in names]
-    return list(names) if any(re.search(r"(?<![\d.])\d+\.[1-4](\.\d)?$", name) for name in first) else first
+    unexplained = any(re.search(r"(?<![\d.])\d+\.[1-4](\.\d)?$", name) for name in first)
+    return list(names) if unexplained or any(f"{name}.1" in present for name in renamed) else first
 
 
 def _marked(names: Sequence[str], numbers: list[list[Number]], label: str) -> list[Number] | None:
@@ -63,7 +74,9 @@ def _marked(names: Sequence[str], numbers: list[list[Number]], label: str) -> li
     if not any(marked):
         return None
     unlabelled = [[number for number in own if not number.label] for own in marked]
-    if varying(marked) is None and all(unlabelled):  # p53_day_3 beside WT_day_3
+    if (
+        varying(marked) is None and all(unlabelled) and len({own[0].word for own in unlabelled}) == 1
+    ):  # p53_day_3 beside WT_day_3
         marked = unlabelled
     if columns := varying(marked):
         columns.sort(key=lambda column: -min(number.rank for number in column))
@@ -91,7 +104,7 @@ def _leads(column: Sequence[Number]) -> bool:
     return all(number.rank == Rank.LETTERED or not number.span[0] for number in column)
 
 
-def _unmarked(names: Sequence[str], numbers: list[list[Number]], label: str, column: bool) -> list[Number]:
+def _bare(names: Sequence[str], numbers: list[list[Number]], label: str, column: bool) -> list[Number]:
     """The number that varies and does not just count."""
     usable = [[number for number in own if number.rank > Rank.NEVER] for own in numbers]
     if not all(usable):
@@ -124,9 +137,19 @@ def _unmarked(names: Sequence[str], numbers: list[list[Number]], label: str, col
     if (least or far) and not (_leads(chosen) or column):
         problem = f"The numbers in {few(names)}, in {label}, may number the samples and not be times."
         raise either(problem, names, {"times": [number.span for number in chosen]})
-    if len({number.rank for number in chosen if number.word}) > 1:  # D6 beside L6 is not a day
-        return [n._replace(time=Time(n.time.number), span=(n.start, n.span[1])) for n in chosen]
     return chosen
+
+
+def _unmark(chosen: list[Number]) -> list[Number]:
+    """Beside C6, the D of D6 is a condition and no day."""
+    if not any(number.label and len(number.word) == 1 for number in chosen):
+        return chosen
+    return [
+        n._replace(time=n.time if n.rank == Rank.UNIT else Time(n.time.number), span=(n.start, n.span[1]))
+        if len(n.word) == 1
+        else n
+        for n in chosen
+    ]
 
 
 def _signed(names: Sequence[str], chosen: Sequence[Number]) -> list[Time]:

@@ -15,10 +15,12 @@ from dgrn.data.name_parts import Parts
 from dgrn.data.named_times import times_in_names
 from dgrn.data.names import as_names, few, flag, plural
 from dgrn.data.study import Study
-from dgrn.data.times import STEADY, Time, check_separators, in_one_unit, unit_in_header, unit_name
+from dgrn.data.times import SECONDS, STEADY, Time, check_separators, in_one_unit, unit_in_header, unit_name
 from dgrn.data.vocabulary import BIOLOGICAL, CATEGORICAL, USUAL_COLUMNS, core
 from dgrn.errors import InputError
 
+_TECHNICAL = re.compile(r"(?i)index|barcode|file|fastq|date|unit|spot|bases|bytes|length|reads|instrument|layout")
+_LIKE_TIME = re.compile(r"(?i)time|(?<![a-z])(hours?|hrs?|hp[if]|dp[if]|days?|min(utes)?|weeks?|age|stage|zt)(?![a-z])")
 _SHOWN_TIMES = 12
 _NAMES = "the names"
 
@@ -49,7 +51,14 @@ def courses(
     With `cells`, the samples are single cells that will be summed, so only the usual columns part them.
     """
     column = design.usual_column(study, "time") if time is None else time
-    times, unit, steady, named = _times(study, column)
+    try:
+        times, unit, steady, named = _times(study, column)
+    except InputError as error:
+        if column is None and (likely := next(filter(_LIKE_TIME.search, design.column_names(study)), None)):
+            raise InputError(
+                f"{error} If the column {likely!r} has the times, pass {flag('--time', likely)}."
+            ) from None
+        raise
     timed = ~np.isnan(times)
     none = np.full(len(times), "", object)
     replicate = design.usual_column(study, "replicate")
@@ -91,6 +100,11 @@ def courses(
         _check_others(study, others, times, groups)
 
     notes = [_summary(study, column, times, unit, list(groups.values()))]
+    written = study.samples if column is None else design.labels(study, column, "--time")
+    if unit == SECONDS["m"] and any(re.search(r"\dm(?![A-Za-z])", text) for text in set(written)):
+        notes.append(
+            f"Read the 'm' in the times of {study.label} as minutes. If it is months, pass --time-unit months."
+        )
     for role, values in groups.items():
         if values.any():
             notes.append(f"{role.capitalize()}s in {study.label}, from {origins[role]}: {design.tally(values[timed])}.")
@@ -188,7 +202,7 @@ def _check_others(
     """Refuse to average over a column of unknown meaning that sorts the samples in the same way at most times."""
     timed = ~np.isnan(times)
     for name, values in others.items():
-        if CATEGORICAL.fullmatch(core(name)) or re.search("(?i)index|barcode|file|fastq|date|unit", name):
+        if CATEGORICAL.fullmatch(core(name)) or _TECHNICAL.search(name):
             continue
         spans = pd.Series(times[timed]).groupby(values[timed]).nunique().drop("", errors="ignore")
         lasting = spans[spans >= max(2, len(np.unique(times[timed])) / 2)]

@@ -58,9 +58,9 @@ def plain_time(text: str) -> Time | None:
 
 
 def unit_in_header(header: str) -> str:
-    """The unit that a column's name gives, as in 'time (min)' or 'hours'."""
-    words = re.findall("[a-z]+", header.lower())
-    return words[-1] if words and words[-1] in SECONDS else ""
+    """The unit that some words give, as in 'time (min)' or 'hours after infection'."""
+    units = [word for word in re.findall("[a-z]+", header.lower()) if word in SECONDS]
+    return units[0] if units else ""
 
 
 def unit_name(seconds: int | None) -> str:
@@ -81,15 +81,19 @@ def in_one_unit(times: Sequence[Time], given: Sequence[str], label: str) -> tupl
 
     `given` is what a column or the user says of each time's unit. It counts where the time has none, or has 'm'.
     """
-    if unknown := sorted({unit for unit in given if unit and unit.lower() not in SECONDS}):
-        raise InputError(f"The unit of time in {label} is {few(unknown)}. Use s, min, h, days, weeks, months or years.")
-    units = [time.unit or unit.lower() for time, unit in zip(times, given, strict=True)]
+    words = {text: unit_in_header(text) for text in given}
+    if (unknown := sorted(text for text in words if text and not words[text])) and len(words) > 1:
+        raise InputError(f"The units of time in {label} include {few(unknown)}. Use s, min, h, days, weeks or months.")
+    given = [words[text] for text in given]
+    units = [time.unit or unit for time, unit in zip(times, given, strict=True)]
     for at, unit in enumerate(given):
-        if units[at] == "m" and SECONDS.get(unit.lower()) in (SECONDS["min"], SECONDS["months"]):
-            units[at] = unit.lower()
+        if units[at] == "m" and SECONDS.get(unit) in (SECONDS["min"], SECONDS["months"]):
+            units[at] = unit
     written = [f"{time.number:g}{unit}" for time, unit in zip(times, units, strict=True)]
     seconds = {SECONDS[unit] for unit in units if unit}
-    if "m" in units and max(seconds) >= _DAY:
+    # Nobody samples after hours, a day, and then more than a year.
+    short = _HOUR in seconds and max(seconds) == _DAY and any(t.number > 12 for t in times if t.unit == "m")
+    if "m" in units and max(seconds) >= _DAY and not short:
         raise InputError(
             f"In {label}, 'm' stands beside longer times ({few(dict.fromkeys(written), 8)}), so it may mean minutes "
             "or months. Pass --time-unit months or --time-unit min."

@@ -15,7 +15,7 @@ GENE_HEADER = re.compile(
     r"|locuslink|eg[ _.]?id|row\.?names"
 )
 _TEST = (
-    r"base[ _.]?mean[ab]?|log2?[ _.]?\(?(fc|fold[ _.]?change|ratio)\)?|fold[ _.]?change|logcpm|aveexpr|lfcse"
+    r"base[ _.]?mean[ab]?|log2?[ _.]?\(?(fc|fold[ _.]?change|ratio)\)?|fold[ _.]?change|logcpm|aveexpr|lfc[ _.]?se"
     r"|test[ _.]stat|p[ _.-]?val(ue)?s?|p[ _.]?adj(ust(ed)?)?|adj\.p\.val|fdr|q[ _.-]?val(ue)?"
     r"|conf[ _.](lo|hi)|ci\.[lr]"
     r"|count_(variance|uncertainty_var|dispersion_var)|[tzf][ _.-]?(stat(istic)?|score|value)"
@@ -24,6 +24,7 @@ _TEST = (
 _DESCRIPTIVE = re.compile(
     r"(?i)chr|chrom|chromosome([ _.]name)?|seqnames?|strand|(gene[ _.]?|tx)?(start|end|stop)([ _.]position)?|width"
     r"|(gene|exon|transcript|eff|effective)?[ _.]?length|gc([ _.]content)|description|gweight|cytoband|coverage"
+    r"|class_code|copies"
     r"|(grand )?total|sum|mean|average|median|variance|st[d.]?[ _.]?dev|dispersion|batch|replicate|notes?|comments?"
     rf"|[a-z_. ]+[ _.]id|taxid|(.*[ _.:])?({_TEST})([ _.:(].*)?|"
     + "|".join(USUAL_COLUMNS[role] for role in ("condition", "subject", "time", "experiment"))

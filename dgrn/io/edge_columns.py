@@ -16,7 +16,8 @@ _REGULATORS = "regulator regulatory tf transcriptionfactor factor upstream sourc
 _TARGETS = "target regulated tg downstream"
 _PAIRS = (
     *("preferrednamea preferrednameb", "nametf nametarget", "from to", "gene1 gene2", "node1 node2", "genea geneb"),
-    *("protein1 protein2", "parent child", "src dst", "stringida stringidb"),
+    *("protein1 protein2", "parent child", "src dst", "stringida stringidb", "entitya entityb"),
+    "officialsymbolinteractora officialsymbolinteractorb",
 )
 _SCORES = (
     "score combinedscore combinedconfidences importance edgeweight weight coef coefficient coefmean correlation "
@@ -32,8 +33,8 @@ _HEADING = re.compile(
     + "|".join(name for name in f"{_SCORES} {_LOWER_IS_BETTER}".split() if len(name) > 4)
 )
 SIGNS = {
-    1: r"\+|->|activ\w*|stimul\w*|induc\w*|promot\w*|up\W?(regul\w*)?|pos|positive",
-    -1: r"[-\u2212\u2013]|-\||inhib\w*|repress\w*|suppress\w*|down\W?(regul\w*)?|neg|negative",
+    1: r"\+|->|activ\w*|stimul\w*|induc\w*|promot\w*|up\W?(regul.*)?|pos|positive",
+    -1: r"[-\u2212\u2013]|-\||inhib\w*|repress\w*|suppress\w*|down\W?(regul.*)?|neg|negative",
 }
 _INTERACTION = "|".join([*SIGNS.values(), r"regulates|unknown|p[pd]|interacts.*|\?"])
 NUMERALS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
@@ -151,8 +152,13 @@ def by_position(table: pd.DataFrame, label: str, option: str) -> Roles:
     # A regulator's ID beside its name: each goes with one of the other.
     pairs = len(set(zip(columns[0], columns[1], strict=True)))
     twins = len(texts) > 2 and len(some) > pairs == columns[0].nunique() == columns[1].nunique()
-    if twins or any(_HEADING.fullmatch(key(name)) for name in header[:2]):
-        ends = (2, texts[-1] + 1) if twins else (2, 1) if key(header[0]).startswith(("target", "gene")) else (1, 2)
+    # In a wide table of text, or under a long header in other words, nothing says that the first two are the edge.
+    wide = len(columns) > 3 and (any(header) or 2 in texts)
+    if twins or wide or _signs(columns[0]) or any(_HEADING.fullmatch(key(name)) for name in header[:2]):
+        ends = [at + 1 for at in (texts if len(texts) > 1 else (0, 1))]
+        ends = (
+            [ends[1], ends[-1]] if twins else ends[1::-1] if key(header[0]).startswith(("target", "gene")) else ends[:2]
+        )
         raise InputError(
             f"It is unclear which columns of {label} ({start}) are the regulator and the target. Name them, in that "
             f"order, by name or number, as in {flag(option, *ends)}."

@@ -96,7 +96,7 @@ def header_of(grid: Grid) -> tuple[list[str] | None, pd.DataFrame]:
 def _from_grid(grid: Grid, options: EdgeReading, label: str, option: str) -> Table:
     if grid.rows.empty:
         raise InputError(f"{label} lists no edges.")
-    header, rows = header_of(grid)
+    header, rows = header_of(grid := grid.from_header(by_name))
     if header is None or options.regulators_in:
         used = grid.rows.loc[:, (grid.rows != "").any()]
         if not options.edge_columns and (found := _from_matrix(edge_formats.as_matrix(used), options, label)):
@@ -105,7 +105,11 @@ def _from_grid(grid: Grid, options: EdgeReading, label: str, option: str) -> Tab
         commented, first = grid.commented_header, list(used.iloc[0])
         if edge_columns.is_header(first, used.iloc[1:]):
             header, rows = first, used.iloc[1:]
-        elif commented and not any(" " in cell for cell in commented) and edge_columns.is_header(commented, rows):
+        elif (
+            commented
+            and (len(commented) > 3 or " " not in "".join(commented))
+            and edge_columns.is_header(commented, rows)
+        ):
             header = commented
         else:
             header, rows = [""] * used.shape[1], used

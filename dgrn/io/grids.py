@@ -1,7 +1,7 @@
 """A file as a grid of cells in text: the first step for lists, sample sheets and edge tables."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice, takewhile
 from pathlib import Path
@@ -28,6 +28,12 @@ class Grid(NamedTuple):
     rows: pd.DataFrame  # as typed but for surrounding spaces, a header included; the index is the line in the file
     comments: list[list[str]]  # the cells of the comment lines above it, without their marks
     typed: list[list[Any]] | None = None  # a worksheet's own cells, by line
+
+    def from_header(self, is_header: Callable[[list[str]], Any]) -> "Grid":
+        """Without a first row that only groups the columns of the header under it."""
+        first = [list(row) for row in self.rows.iloc[:2].to_numpy()]
+        grouping = len(first) == 2 and is_header(first[1]) and not is_header(first[0])
+        return self._replace(rows=self.rows.iloc[1:]) if grouping else self
 
     @property
     def commented_header(self) -> list[str] | None:

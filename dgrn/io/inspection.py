@@ -29,7 +29,7 @@ from dgrn.io.grids import Grid, first_rows
 from dgrn.io.lists import is_list_header, read_names
 from dgrn.io.load import describe_samples, merged, read_sources
 from dgrn.io.numbers import text_share
-from dgrn.io.sheets import is_sheet_header, read_sample_sheet
+from dgrn.io.sheets import read_sample_sheet, usual_names
 from dgrn.io.sources import is_text
 from dgrn.io.time_courses import read_time_courses
 from dgrn.io.workbooks import is_workbook
@@ -83,8 +83,8 @@ def _reader(source: Any, options: InspectOptions) -> Callable[[Any, InspectOptio
         return _edges
     if len(first) == 1 or len(rows) == 1:
         return None if "/" in first[0] or (path.parent / first[0][:255]).is_file() else _list
-    if not options.samples_in_rows and is_sheet_header(first) and not is_list_header(first[:1]):
-        described = sum(is_sheet_header([name]) or not own for name, own in zip(first, numeric, strict=True))
+    if not options.samples_in_rows and usual_names(first) and not is_list_header(first[:1]):
+        described = sum(bool(usual_names([name])) or not own for name, own in zip(first, numeric, strict=True))
         named = SAMPLE_HEADER.fullmatch(first[0]) and described > 2 and look(np.array(first)) <= 0
         if (named or 2 * described > len(first)) and _distinct_column(rows):
             return _sheet
@@ -92,7 +92,7 @@ def _reader(source: Any, options: InspectOptions) -> Callable[[Any, InspectOptio
         return _list
     return (
         _edges
-        if not any(numeric[:2]) and sum(numeric) <= 2 and not is_list_header(first) and not is_sheet_header(first)
+        if not any(numeric[:2]) and sum(numeric) <= 2 and not is_list_header(first) and not usual_names(first)
         else None
     )
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from dgrn.data.names import as_names, few, plural, shape_of
@@ -96,9 +97,8 @@ def find_layout(rows: list[Row], delimiter: str, label: str) -> Layout:
             )
         rows = [*rows[: start - 1], Row(cells, rows[start - 1].line), *rows[start:]]
         return layout_of(rows, [start - 1], start - 1, label)
-    heads = [start]
-    while heads[0] and delimiter != SPACES and _spans_columns(rows[heads[0] - 1], row):
-        heads.insert(0, heads[0] - 1)
+    above = (at for at in reversed(range(start)) if rows[at].filled > 1 and delimiter != SPACES)
+    heads = sorted([start, *takewhile(lambda at: _spans_columns(rows[at], row), above)])
     under: list[int] = []
     for at in below[:_MOST_HEADER_ROWS]:
         if not _continues_header(rows[at], row):
@@ -186,7 +186,7 @@ def layout_of(rows: list[Row], heads: list[int], main: int, label: str) -> Layou
         header = ["", *header]  # R's write.table has no header cell for the row names
         own = [row._replace(cells=["", *row.cells]) if len(row.cells) < usual else row for row in own]
         named += 1
-    titles = [row for row in rows[: heads[0]] if row.filled and not row.comment]
+    titles = [row for at, row in enumerate(rows[: heads[-1]]) if at not in heads and row.filled and not row.comment]
     body = [row for row in body if row.filled > 1] or body
     return Layout(padded(header, max(named, usual)), body, own, heads.index(main), titles)
 

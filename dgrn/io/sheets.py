@@ -24,8 +24,9 @@ _WORKSHEET = "sample|meta|design|pheno|coldata"
 _ATTRIBUTE = re.compile(r'(transcript_id|gene_id|gene_name) "([^"]*)"')
 
 
-def is_sheet_header(cells: list[str]) -> bool:
-    return any(SAMPLE_HEADER.fullmatch(cell) or describes_samples(core(cell)) for cell in cells)
+def usual_names(cells: list[str]) -> int:
+    """How many cells are usual names of a sheet's columns. A value may be one too, as 'drug' is."""
+    return sum(bool(SAMPLE_HEADER.fullmatch(cell) or describes_samples(core(cell))) for cell in cells)
 
 
 def read_sample_sheet(source: Any, options: Decoding | None = None) -> pd.DataFrame:
@@ -60,8 +61,9 @@ def _distinct(header: list[str]) -> list[str]:
 def _sheet_of(grid: Grid) -> pd.DataFrame:
     if grid.rows.empty:
         return grid.rows
+    grid = grid.from_header(lambda cells: usual_names(cells) > 1)
     header, body = list(grid.rows.iloc[0]), grid.rows.iloc[1:]
-    if (commented := grid.commented_header) and is_sheet_header(commented) and not is_sheet_header(header):
+    if (commented := grid.commented_header) and usual_names(commented) > usual_names(header):
         header, body = commented, grid.rows
     elif header[0] and not header[-1] and grid.typed is None and (body.iloc[:, -1] != "").all():
         header = ["", *header[:-1]]  # R's write.table

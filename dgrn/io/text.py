@@ -12,7 +12,7 @@ from dgrn.io.files import TextFile
 
 SPACES = " "  # as a delimiter: any run of spaces and tabs
 HEAD_LINES = 60
-_HEAD_CHARACTERS = 1 << 22  # very wide tables show their layout in a few lines
+_WIDE_HEAD = 8, 1 << 19  # lines and characters: very wide tables show their layout in a few lines
 _SNIFFED = 30, 400  # lines, and characters of each, from which the delimiter is told
 
 _DELIMITERS = ("\t", ";", ",", "|", SPACES)
@@ -62,7 +62,7 @@ def read_head(file: TextFile, length: int = HEAD_LINES) -> Head:
         lines.append(line)
         count += bool(line.strip()) and not is_comment(line)
         size += len(line)
-        if count == length or (length == HEAD_LINES and count > 2 and size > _HEAD_CHARACTERS):
+        if count == length or (length == HEAD_LINES and count >= _WIDE_HEAD[0] and size > _WIDE_HEAD[1]):
             break
         if len(lines) > limits.MAX_PREAMBLE or size > 4 * limits.MAX_LINE:
             if count:

@@ -23,6 +23,7 @@ from dgrn.io.text import HEAD_LINES, Row
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+_ABOUT = re.compile(r"(?i)read ?me|notes|about|legend")  # worksheets that only explain another
 _CELL_BYTES = 60  # of a worksheet's XML, at most, for a cell that holds a number
 
 
@@ -66,6 +67,7 @@ def read_cells(path: Path, label: str, wanted: str | None = None, likely: str | 
         if len(found) > 1 and likely is None:
             found = {name: sheet for name, sheet in found.items() if _has_numbers(sheet.to_python(nrows=60))} or found
         elif len(found) > 1:
+            found = {name: sheet for name, sheet in found.items() if not _ABOUT.search(name)} or found
             found = {name: sheet for name, sheet in found.items() if re.search(f"(?i){likely}", name)} or found
         if len(found) > 1:
             choose = f"Choose one, as in {flag('--worksheet', next(iter(found)))}."

@@ -143,6 +143,7 @@ def test_any_naming_gives_the_true_times_or_a_refusal():
         ("0 0.1 0.2 0.3 0.4", [0, 0.1, 0.2, 0.3, 0.4], None),
         ("0:00_r1 0:30_r1 1:30_r1", [0, 0.5, 1.5], 3_600),
         ("2wk 1mo 1yr", [2, 30.4375 / 7, 365.25 / 7], 604_800),
+        ("0m 30m 1h 1d", [0, 30, 60, 1_440], 60),
         ("1_0 1_30 1_60 2_0 2_30 2_60", [0, 30, 60] * 2, None),
         ("GSM101_0h GSM102_6h GSM103_24h", [0, 6, 24], 3_600),
     ],
@@ -151,6 +152,13 @@ def test_names(names, times, unit):
     found = read(table(names))
     assert (list(found.times), found.unit) == (pytest.approx(times), unit)
     assert not found.conditions.any()
+
+
+@pytest.mark.parametrize("arms", [("C{}", "D{}"), ("C{}h", "T{}h"), ("pos_{}", "neg_{}"), ("{}h_M", "{}h_F")])
+def test_conditions_that_resemble_marks(arms):
+    found = read(table([arm.format(time) for arm in arms for time in (0, 6, 20)]))
+    assert list(found.times) == [0, 6, 20] * 2
+    assert list(found.conditions) == [arm.replace("{}h", "").strip("{}_") for arm in arms for _ in range(3)]
 
 
 def test_donors_and_conditions_in_names():
@@ -236,7 +244,10 @@ def test_columns_that_do_not_part_courses(sheet):
 
 
 def test_units_in_a_header_or_a_column(sheet):
+    assert offered(refusal(with_sheet, sheet.rename(columns={"time": "sampling day"})), "--time") == ["sampling day"]
     assert with_sheet(sheet.rename(columns={"time": "Time (min)"})).unit == 60
     found = with_sheet(sheet.assign(unit=["hour"] * 4 + ["day"] * 2 + ["hour"] * 6))
     assert (list(found.times[:6]), found.unit) == ([0, 0, 2, 2, 144, 144], 3_600)
-    assert "fortnight" in refusal(with_sheet, sheet.assign(unit="fortnight"))
+    assert "fortnight" in refusal(with_sheet, sheet.assign(unit=["fortnight", "h"] * 6))
+    assert with_sheet(sheet.assign(unit="hours after infection")).unit == 3_600
+    assert "thousands" in refusal(with_sheet, sheet.assign(time=["0.0", "500.0", "1,000.0"] * 4))

@@ -108,6 +108,7 @@ HEADERS = {
     "labelled rows": ["time,0,0,2,2,6,6", "replicate,1,2,1,2,1,2"],
     "a row of times": ["gene,S0,S1,S2,S3,S4,S5", "time,0,0,2,2,6,6"],
     "pandas": ["time,0,0,2,2,6,6", "rep,1,2,1,2,1,2", "gene,,,,,,"],
+    "with a gap": ["gene,0h,,2h,,6h,", ",,,,,,", ",1,2,1,2,1,2"],
     "under a title": ["Table 2,,,,,,", ",,,,,,", "gene,0h,,2h,,6h,", ",1,2,1,2,1,2"],
 }
 

@@ -62,7 +62,7 @@ def repeated(rng, *values):
 @pytest.mark.parametrize("seed", range(40))
 def test_sheets(tmp_path, seed):
     rng = np.random.default_rng(seed)
-    columns = repeated(rng, ["lib {}", "00{}"], ["control", "5 µM drug"], [0, 0.5, 24])
+    columns = repeated(rng, ["lib {}", "00{}"], ["drug", "control", "5 µM drug"], [0, 0.5, 24])
     sheet = pd.DataFrame(dict(zip(("sample", "condition", "time"), columns, strict=True)))
     found = read_sample_sheet(*saved(sheet, tmp_path, rng))
     assert found[["sample", "condition"]].to_numpy().tolist() == sheet[["sample", "condition"]].to_numpy().tolist()

@@ -64,7 +64,10 @@ class Reading(EdgeReading):
         group=SAMPLES,
     )
     time_unit: str | None = option(
-        Text("UNIT"), "the unit of times that have none, or whose 'm' is in doubt", default=None, group=SAMPLES
+        Choice("s", "min", "h", "days", "weeks", "months", "years", metavar="UNIT"),
+        "s, min, h, days, weeks, months or years: for times that have no unit, or whose 'm' is in doubt",
+        default=None,
+        group=SAMPLES,
     )
     sum_by: str | None = option(
         Text("COLUMN"), "sum single cells by this column, such as their donor", default=None, group=SAMPLES
