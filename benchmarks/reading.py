@@ -1,8 +1,10 @@
-"""Reading large inputs: python benchmarks/reading.py [csv] [cells] [frames]"""
+"""Reading large inputs: python benchmarks/reading.py [csv] [cells] [frames] [refusals]"""
 
 import statistics
+import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from measure import command, print_table, seconds
 from pyarrow import csv as arrow_csv
 
 from dgrn.io import read_matrix
+from tests.support.damaged import CAUSES, write_files
 from tests.support.loading import load_conditions
 
 
@@ -78,8 +81,23 @@ def frames(folder: Path) -> None:
     print_table(["Two DataFrames", "ms"], rows)
 
 
+def refusals(folder: Path) -> None:
+    """Each damaged or oversized file, given to `dgrn ot` (an edge table to `evaluate`) under a cap of 2 GB."""
+    write_files(folder)
+    rows = []
+    for name, cause in CAUSES.items():
+        path = folder / name
+        given = ["inspect", path] if name.startswith("list") else ["ot", path, "-o", folder / "run"]
+        given = ["evaluate", path, path] if name.startswith("edges") else given
+        start = time.perf_counter()
+        capped = ["sh", "-c", 'ulimit -v 2097152 && exec "$@"', "sh", sys.executable, "-m", "dgrn", *given]
+        done = subprocess.run(capped, capture_output=True, text=True)
+        rows.append((name, done.returncode, cause in done.stderr, time.perf_counter() - start))
+    print_table(["File", "status", "names the cause", "seconds"], rows)
+
+
 if __name__ == "__main__":
-    parts = {"csv": csv, "cells": cells, "frames": frames}
+    parts = {"csv": csv, "cells": cells, "frames": frames, "refusals": refusals}
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[part](Path(scratch))

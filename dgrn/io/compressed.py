@@ -26,6 +26,8 @@ class Compressed:
     def __init__(self, group: Any, shape: Any, axis: int, label: str, kept: np.ndarray | None = None) -> None:
         self.data, self.indices, self.axis, self.label, self.kept = group["data"], group["indices"], axis, label, kept
         count, self.length = int(shape[axis]), int(shape[1 - axis])
+        if self.data.dtype.kind not in "fiub" or self.indices.dtype.kind not in "iu":
+            raise damaged(label, "its values are not a matrix of numbers")
         self.size = self.data.shape[0]
         if group["indptr"].shape != (count + 1,) or self.indices.shape != self.data.shape:
             raise damaged(label, f"its sparse matrix does not have the stated shape, {shape[0]:,} x {shape[1]:,}")

@@ -117,8 +117,17 @@ def read_anndata_store(store: Any, path: Path, label: str, options: Reading) -> 
             raise _mismatch(shape, len(obs), len(var), label)
         if not hasattr(values, "shape"):
             values = Compressed(values, shape, int("csc" in _attribute(values, "encoding-type")), label)
-        record = anndata.io.read_elem(store["uns/log1p"]) if "uns/log1p" in store else None
+        record = _element(store["uns/log1p"], label) if "uns/log1p" in store else None
     return _logged(_annotated(values, obs, var, layers, label, options), record, name)
+
+
+def _element(node: Any, label: str) -> Any:
+    from anndata.io import read_elem
+
+    try:
+        return read_elem(node)
+    except Exception as error:  # anndata's own errors have no public class
+        raise InputError(f"Cannot read {node.name} of {label}: {error}") from None
 
 
 def _attribute(node: Any, name: str) -> str:
@@ -128,8 +137,6 @@ def _attribute(node: Any, name: str) -> str:
 
 def _table(group: Any, label: str) -> pd.DataFrame:
     """obs or var, also as SeuratDisk writes them: without the attributes that say what they are."""
-    from anndata.io import read_elem
-
     index = _attribute(group, "_index")
     index = index if index in group else next((name for name in ("_index", "index") if name in group), index)
     for name in group:
@@ -139,9 +146,9 @@ def _table(group: Any, label: str) -> pd.DataFrame:
         and kind == "dataframe"
         and "__categories" not in group
     ):
-        return read_elem(group)
+        return _element(group, label)
     columns = {
-        name: group[name][...] if hasattr(group[name], "shape") else read_elem(group[name])
+        name: group[name][...] if hasattr(group[name], "shape") else _element(group[name], label)
         for name in group
         if name != "__categories"
     }

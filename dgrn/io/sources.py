@@ -43,6 +43,8 @@ def read_source(source: Any, label: str, options: Reading, unnamed_rows: bool = 
             "an AnnData object or a genes x samples DataFrame (pandas.DataFrame.sparse.from_spmatrix keeps a "
             "sparse matrix sparse)."
         )
+    if options.measure is not None and table.layers:
+        raise InputError(f"--measure is for tables. Choose the values of {label} with --layer: {few(table.layers, 8)}.")
     if table.numbered:
         if not (options.samples_in_rows or unnamed_rows):
             raise unnamed_rows_error(table)
