@@ -1,7 +1,8 @@
-"""Accuracy, calibration and cost of the guided search, beside a random forest per gene (dynGENIE3's method and cost).
+"""Accuracy, calibration and cost of the guided search on simulations, beside correlation and dynGENIE3's forests.
 
-    python benchmarks/guided.py                     # every part, about 16 minutes on one core
+    python benchmarks/guided.py                     # every part but the forests, about 7 minutes on one core
     python benchmarks/guided.py dream4 prior        # some of them
+    python benchmarks/guided.py forests             # 8 minutes more
 
 Times are CPU seconds, with the compiled kernel already in the disk cache.
 """
@@ -22,7 +23,6 @@ import dgrn
 from tests.support.thermodynamic import simulate_thermodynamic
 
 Series = list[pd.DataFrame]
-TIMED_GENES = 10  # a forest's time is scaled up from so many, where its accuracy is not asked for
 
 
 def timed(call: Callable[..., Any], *arguments: Any, **keywords: Any) -> tuple[Any, float]:
@@ -34,13 +34,13 @@ def search(series: Series, **options: Any) -> tuple[dgrn.Network, float]:
     return timed(dgrn.ode_search, series, top="all", device="cpu", workers=1, **options)
 
 
-def forest(series: Series, targets: int | None = None) -> pd.DataFrame:
+def forest(series: Series) -> pd.DataFrame:
     """Edges by the importance of each gene for dx/dt + decay x of another (Huynh-Thu and Geurts 2018)."""
     genes = series[0].index
     before = np.hstack([table.to_numpy()[:, :-1] for table in series])
     slopes = np.hstack([np.diff(table.to_numpy()) / np.diff(table.columns.to_numpy(float)) for table in series])
     rows = []
-    for target in range(targets or len(genes)):
+    for target in range(len(genes)):
         # As if the gene decayed exponentially from its highest value to its lowest
         courses = [table.iloc[target].clip(lower=1e-6) for table in series]
         decay = max(np.log(x.max() / x.min()) / max(abs(float(x.idxmax()) - float(x.idxmin())), 1e-9) for x in courses)
@@ -49,6 +49,13 @@ def forest(series: Series, targets: int | None = None) -> pd.DataFrame:
         score[target] = 0
         rows.append(pd.DataFrame({"regulator": genes, "target": genes[target], "score": score / (score.sum() or 1)}))
     return pd.concat(rows).query("regulator != target")
+
+
+def correlations(series: Series, method: str = "pearson") -> pd.DataFrame:
+    """Edges by the absolute correlation over all time points, with replicates averaged."""
+    means = pd.concat([table.T.groupby(level=0).mean() for table in series])
+    r = means.corr(method).abs().fillna(0).rename_axis(index="regulator", columns="target")
+    return r.stack().rename("score").reset_index().query("regulator != target")
 
 
 def is_true(edges: pd.DataFrame, truth: pd.DataFrame) -> np.ndarray:
@@ -72,24 +79,41 @@ def read_series(pattern: str) -> Series:
     return [pd.read_csv(path, sep="\t", index_col=0) for path in sorted(SHARED_DATA.glob(pattern))]
 
 
-def beside_forest(cases: dict[str, tuple[Series, pd.DataFrame]]) -> None:
+def beside_correlation(cases: dict[str, tuple[Series, pd.DataFrame]]) -> None:
     rows = []
     for name, (series, truth) in cases.items():
-        (network, ours), (baseline, theirs) = search(series), timed(forest, series)
+        network, seconds = search(series)
         chosen = ", ".join(str(network.info["settings"][key]) for key in ("hill", "delay", "stimulus_end"))
-        rows.append([name, aupr(network.edges, truth), aupr(baseline, truth), ours, theirs, ours / theirs, chosen])
-    print_table(["Network", "AUPR", "Forest's", "CPU s", "Forest's", "Ratio", "Hill, delay, stimulus end"], rows)
+        rows.append([name, aupr(network.edges, truth), aupr(correlations(series), truth), seconds, chosen])
+    print_table(["Network", "AUPR", "Pearson's", "CPU s", "Hill, delay, stimulus end"], rows)
+
+
+def dream4_cases() -> dict[str, tuple[Series, pd.DataFrame]]:
+    return {f"size {size}, {k}": read_dream4(size, k) for size in (100, 10) for k in (1, 2)}
+
+
+def fresh_cases() -> dict[str, tuple[Series, pd.DataFrame]]:
+    cases = [(100, 21), *((10, seed) for seed in range(21, 26))]
+    return {f"size {size}, seed {seed}": simulate_thermodynamic(size, seed=seed) for size, seed in cases}
 
 
 def dream4() -> None:
     """DREAM4"""
-    beside_forest({f"size {size}, {k}": read_dream4(size, k) for size in (100, 10) for k in (1, 2)})
+    beside_correlation(dream4_cases())
 
 
 def fresh() -> None:
-    """Fresh simulations in DREAM4's manner"""
-    cases = [(100, 21), *((10, seed) for seed in range(21, 26))]
-    beside_forest({f"size {size}, seed {seed}": simulate_thermodynamic(size, seed=seed) for size, seed in cases})
+    """Simulations in DREAM4's manner"""
+    beside_correlation(fresh_cases())
+
+
+def forests() -> None:
+    """A random forest for each gene, on both of those"""
+    rows = []
+    for name, (series, truth) in (dream4_cases() | fresh_cases()).items():
+        edges, seconds = timed(forest, series)
+        rows.append([name, aupr(edges, truth), seconds, seconds / search(series)[1]])
+    print_table(["Network", "AUPR", "CPU s", "Over the guided search's"], rows)
 
 
 def kinetic() -> None:
@@ -100,12 +124,11 @@ def kinetic() -> None:
         "kinetic-simulated": shared,
         "seed 21": dgrn.simulate_kinetics(1000, seed=21),
     }.items():
-        network, ours = search(series)
-        theirs = timed(forest, series, TIMED_GENES)[1] * 1000 / TIMED_GENES
-        true = is_true(network.edges, truth)
-        found = [true[np.cumsum(~true) <= 1000 * false].sum() / len(truth) for false in (14, 140)]
-        rows.append([name, aupr(network.edges, truth), *found, ours, theirs, ours / theirs])
-    print_table(["Network", "AUPR", "At 14 false a gene", "At 140", "CPU s", "Forest's (scaled up)", "Ratio"], rows)
+        for method, edges in {"guided": search(series)[0].edges, "Pearson": correlations(series)}.items():
+            true = is_true(edges.sort_values("score", ascending=False, kind="stable"), truth)
+            found = [true[np.cumsum(~true) <= 1000 * false].sum() / len(truth) for false in (14, 140)]
+            rows.append([name, method, aupr(edges, truth), *found])
+    print_table(["Network", "Method", "AUPR", "At 14 false a gene", "At 140"], rows)
 
 
 def read_truth() -> pd.DataFrame:
@@ -151,30 +174,25 @@ def prior() -> None:
         true, half = is_true(pairs, truth), len(truth) // 2
         good = pd.concat([pairs[true].sample(half, random_state=0), pairs[~true].sample(half, random_state=0)])
         tilted = [search(series, prior=listed)[0].edges for listed in (good, pairs.sample(2 * half, random_state=1))]
-        rows.append([name, *(aupr(each, truth) for each in (edges, *tilted))])
-    print_table(["Network", "No prior", "Half true", "Random"], rows)
+        alone = pairs.assign(score=is_true(pairs, good))
+        degree = pairs.assign(score=pairs["regulator"].map(good["regulator"].value_counts()).fillna(0))
+        rows.append([name, *(aupr(each, truth) for each in (edges, *tilted, alone, degree, correlations(series)))])
+    print_table(["Network", "No prior", "Half true", "Random", "That prior alone", "Its out-degree", "Pearson"], rows)
 
 
-def scaling() -> None:
-    """Time of the last round for each target, and of all that comes before it"""
-    rows = []
-    for genes, targets in ((1_000, 200), (10_000, 50)):
-        series, _ = dgrn.simulate_kinetics(genes, seed=21)
-        network, whole = search(series, targets=list(series[0].index[:targets]))
-        share = network.info["seconds"]["search"] / network.info["seconds"]["total"]
-        rows.append([genes, whole * share / targets, whole * (1 - share)])
-    print_table(["Regulators", "CPU s a target", "CPU s before"], [*rows, ["ratio", *np.divide(*rows[::-1])[1:]]])
-
-
-PARTS = {part.__name__: part for part in (dream4, fresh, kinetic, paper, calibration, prior, scaling)}
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-    if unknown := set(asked := parser.parse_args().parts) - set(PARTS):
+def run_parts(description: str, usual: list[Callable[[], None]], *rare: Callable[[], None]) -> None:
+    """Run the parts that the command line names, or the usual ones."""
+    parts = {part.__name__: part for part in (*usual, *rare)}
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    if unknown := set(asked := parser.parse_args().parts) - set(parts):
         parser.error(f"no part is called {unknown.pop()}")
     logging.disable(logging.WARNING)
     search(dgrn.simulate_kinetics(10)[0], trials=1)  # loads the kernel
-    for name in asked or PARTS:
-        print(f"## {PARTS[name].__doc__}\n")
-        PARTS[name]()
+    for part in [parts[name] for name in asked] or usual:
+        print(f"## {part.__doc__}\n")
+        part()
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, [dream4, fresh, kinetic, paper, calibration, prior], forests)

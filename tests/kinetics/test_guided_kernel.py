@@ -72,6 +72,23 @@ def test_the_gpu_agrees_with_the_cpu_to_sampling_error(device):
     assert np.corrcoef(ours.ravel(), theirs.ravel())[0, 1] > 0.97
 
 
+@pytest.mark.parametrize("inhibits", [False, True])
+def test_the_screen_finds_the_one_regulator_among_a_thousand_in_a_few_steps(inhibits):
+    rng, times, genes = np.random.default_rng(0), np.arange(24.0), np.arange(1000, 1020)
+    pace, phase = rng.uniform(0.2, 0.8, (1000, 1)), rng.uniform(0, 6.3, (1000, 1))
+
+    def slope(t, x):
+        power = (1.2 + np.sin(pace[:20, 0] * max(t - 1, 0) + phase[:20, 0])) ** 4
+        return (1 if inhibits else power) / (1 + power) - 0.8 * x
+
+    targets = solve_ivp(slope, (0, 23), [0.5] * 20, t_eval=times, rtol=1e-8).y
+    problem = problem_of(np.vstack([1.2 + np.sin(pace * times + phase), targets]))
+    odds, keys = Prior().odds(problem, genes).places(problem), chain_keys(genes, "test", 2)
+    found = explore(get_device("cpu"), problem, Batch(genes, [PAPER] * 20), odds, keys, Effort(2, 3, 2))
+    true = np.arange(20) + inhibits * problem.width
+    assert (found.best().members == true[:, None]).any(axis=1).sum() >= 15
+
+
 @pytest.mark.parametrize("noise", [0.0, 0.05, 0.2])
 def test_noise_is_estimated_and_reduced(noise):
     clean, noisy = (simulate_kinetics(100, noise=each, seed=4)[0] for each in (0, noise))

@@ -3,29 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import average_precision_score
 
 import dgrn
 from dgrn.kinetics.guided import search as tasks
 from tests.support.cuda import DEVICES
+from tests.support.kinetics import aupr, judged, search, two_genes
 from tests.support.thermodynamic import simulate_thermodynamic
 
 KNOWN = {"hill": 4, "delay": 1, "stimulus_end": 11}
-
-
-def search(series, **options):
-    return dgrn.ode_search(series, **({"device": "cpu", "top": "all"} | options))
-
-
-def judged(network, truth):
-    edges = network.edges.astype({"regulator": str, "target": str})
-    edges = edges.merge(truth, how="left", on=["regulator", "target"], suffixes=("", "_true"))
-    return edges.assign(true=edges["sign_true"].notna())
-
-
-def aupr(network, truth):
-    edges = judged(network, truth)
-    return average_precision_score(edges["true"], edges["score"])
 
 
 @pytest.fixture(scope="module")
@@ -55,25 +40,31 @@ def test_noisy_data_give_the_end_of_the_stimulus_and_true_edges():
 
 
 def test_kept_models_have_the_true_constants_in_the_data_s_units():
-    from scipy.integrate import solve_ivp
-
-    times, tables = np.arange(0.0, 240, 15), []
-    for level in (900, 400, 50):
-
-        def source(t, level=level):
-            return level + (200 - level) * np.exp(-0.02 * np.maximum(t, 0))
-
-        def slope(t, x, source=source):
-            return 6 / (1 + (350 / source(t - 30)) ** 2) - 0.05 * x
-
-        target = solve_ivp(slope, (0, 225), [80.0], t_eval=times, rtol=1e-10).y[0]
-        tables.append(pd.DataFrame([source(times), target], ["source", "target"], times))
-    network = search(tables)
+    network = search(two_genes(16))
     assert [network.info["settings"][key] for key in KNOWN] == [2, 30, None]
     best = network.tables["models"].query("target == 'target' and model == 1")
     assert best[["regulator", "sign"]].to_numpy().tolist() == [["source", 1]]
     np.testing.assert_allclose(best[["K", "r0", "d"]].to_numpy()[0], [350, 6, 0.05], rtol=0.01)
     assert network.tables["targets"].set_index("target").loc["target", "best_error"] < 1e-6
+
+
+@pytest.mark.parametrize(("points", "delay"), [(16, 30), (46, 30), (250, 30), (46, 22), (16, 0)])
+def test_constants_do_not_depend_on_how_densely_time_was_sampled(points, delay):
+    network = search(two_genes(points, 0.02, delay))
+    assert network.info["settings"]["delay"] == pytest.approx(delay, rel=0.1)
+    best = network.tables["models"].query("target == 'target' and model == 1")
+    np.testing.assert_allclose(best[["K", "r0", "d"]].to_numpy(), [[350, 6, 0.05]], rtol=0.1)
+
+
+def test_models_are_sorted_by_weight_and_ok_means_that_the_best_has_regulators(clean):
+    network = clean[2]
+    models = network.tables["models"].drop_duplicates(["target", "model"])
+    weights = models.groupby("target")["weight"]
+    np.testing.assert_allclose(weights.sum(), 1, rtol=1e-5)
+    assert weights.is_monotonic_decreasing.all()
+    best = models.query("model == 1").merge(network.tables["targets"])
+    assert (best["sign"] == 0).any()
+    assert (best.query("status == 'ok'")["sign"] != 0).sum() == (best["status"] == "ok").sum() > 20
 
 
 def test_units_gene_order_and_workers_change_nothing(clean):

@@ -116,7 +116,7 @@ def _normal_equations(fixed: int, bench: Bench) -> Value:
 
 def _add_priors(size: int, experiments: int, precision: Value, beliefs: Beliefs, work: Array, stimuli: Array) -> Value:
     """Scale the normal equations, add the priors and eliminate the stimuli. Returns the priors' log density."""
-    density = precision * f32(0)
+    density, looseness = precision * f32(0), f32(STIMULUS_PRECISION) * beliefs.distinct
     for i in range(size):
         # Student's t, scaled by the normal that Laplace's approximation takes it for, so an idle parameter is free.
         width, tails = where(i < WEIGHTS, f32(WIDTH), f32(WEIGHT_WIDTH)), f32(TAILS)
@@ -137,16 +137,12 @@ def _add_priors(size: int, experiments: int, precision: Value, beliefs: Beliefs,
     for at in range(0, experiments * EXPERIMENT, EXPERIMENT):
         strength = load(stimuli, at + STRENGTH)
         on = strength != f32(0)
-        firmness = load(stimuli, at + STIMULUS * LANES) * precision * f32(RIDGE) + f32(STIMULUS_PRECISION)
-        slope = load(stimuli, at + RESIDUAL * LANES) * precision - strength * f32(STIMULUS_PRECISION)
+        firmness = load(stimuli, at + STIMULUS * LANES) * precision * f32(RIDGE) + looseness
+        slope = load(stimuli, at + RESIDUAL * LANES) * precision - strength * looseness
         store(stimuli, at + STIMULUS * LANES, firmness)
         store(stimuli, at + RESIDUAL * LANES, slope)
-        density += where(
-            on,
-            beliefs.stimulus_odds
-            - f32(0.5) * (strength * strength * f32(STIMULUS_PRECISION) + log(firmness / f32(STIMULUS_PRECISION))),
-            f32(0),
-        )
+        cost = strength * strength * f32(STIMULUS_PRECISION) + log(firmness / looseness)
+        density += where(on, (beliefs.stimulus_odds - f32(0.5) * cost) * beliefs.distinct, f32(0))
         inverse = where(on, f32(1) / firmness, f32(0))
         for i in range(size):
             cross = load(stimuli, at + i * LANES) * precision
@@ -170,7 +166,7 @@ def _switch_stimuli(size: int, experiments: int, beliefs: Beliefs, work: Array, 
 
     Returns the log evidence that the alternatives add to the model as it stands.
     """
-    extra = load(work, TRIAL) * f32(0)
+    extra, looseness = load(work, TRIAL) * f32(0), f32(STIMULUS_PRECISION) * beliefs.distinct
     for at in range(0, experiments * EXPERIMENT, EXPERIMENT):
         for i in range(size):
             store(work, SPARE + i * LANES, load(stimuli, at + i * LANES))
@@ -180,16 +176,16 @@ def _switch_stimuli(size: int, experiments: int, beliefs: Beliefs, work: Array, 
         shared = _coupling(size, stimuli, at, work, SPARE)
         slope = load(stimuli, at + RESIDUAL * LANES) - _coupling(size, stimuli, at, work, STEP)
         # The stimulus's posterior if it were on, with all other parameters free
-        free = maximum(where(on, firmness / (f32(1) + shared / firmness), firmness - shared), f32(STIMULUS_PRECISION))
+        free = maximum(where(on, firmness / (f32(1) + shared / firmness), firmness - shared), looseness)
         mean = where(on, strength + slope / firmness, slope / free)
-        odds = f32(0.5) * (mean * mean * free - log(free / f32(STIMULUS_PRECISION))) + beliefs.stimulus_odds
+        odds = f32(0.5) * (mean * mean * free / beliefs.distinct - log(free / looseness)) + beliefs.stimulus_odds
         wanted = odds > f32(0)
         push = where(on, where(wanted, f32(0), mean * free / firmness), where(wanted, -mean, f32(0)))
         for i in range(size):
             add(work, STEP + i * LANES, push * load(work, SPARE + i * LANES))
         store(stimuli, at + IS_ON, where(wanted, f32(1), f32(0)))
         extra += log(f32(1) + exp(minimum(maximum(where(on, -odds, odds), f32(LEAST_SWITCH)), f32(MOST_SWITCH))))
-    return extra
+    return extra * beliefs.distinct
 
 
 def _within(value: Value, reach: float) -> Value:

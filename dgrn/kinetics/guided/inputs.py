@@ -8,7 +8,7 @@ import numpy as np
 from dgrn.device.lanes import padded
 from dgrn.kinetics.guided.noise import Noise
 from dgrn.kinetics.guided.profiles import alike, decay_rates, interpolate
-from dgrn.kinetics.guided.timeline import FOLDS, Timeline
+from dgrn.kinetics.guided.timeline import Timeline
 
 LEAST_DIFFERENCE = 0.01  # between profiles that count as different, however exact the data
 LEAST_LEVEL = 1e-7  # in a table; keeps its powers clear of subnormal numbers
@@ -99,7 +99,6 @@ class Regulators:
             return self
         peaks = np.where(which, activities.mean(axis=0).max(axis=1), self.peaks)
         profiles = np.where(which[:, None], rounded(activities / peaks[:, None]), self.profiles)
-        assert len(profiles) == FOLDS
         decay = self.decay.copy()
         decay[which] = _decay(profiles.mean(axis=0)[which], self.timeline)
         return replace(self, profiles=profiles, peaks=peaks, decay=decay, is_activity=which, _latest={})

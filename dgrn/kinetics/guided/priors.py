@@ -23,8 +23,9 @@ TRUST, PLANNED_TRUST = (
 TRUSTS = np.geomspace(1, 1000, 31)
 SIGN_RIGHT = 0.9  # how often a listed sign is the true one
 SLIGHT = 0.4  # the standard deviation of log odds up to which the plan only breaks the kinetics' ties
-SELDOM, MOSTLY = 0.3, 0.7  # shares of targets with an unmeasured input, between which the plan takes over
+SELDOM, MOSTLY = 0.45, 0.85  # shares of targets with an unmeasured input, between which the plan takes over
 FEWEST_SPARE, MOST_SPARE = 0.3, 5  # see _spare_targets
+HUB_ROUNDS = 2  # of expectation maximisation; more would feed on chance
 TARGETS_TO_TELL = 10  # networks have hubs, and it takes so many targets for each spare one to show otherwise
 
 
@@ -99,9 +100,11 @@ class Odds(NamedTuple):
     def excess(self, problem: Problem, frequency: np.ndarray) -> np.ndarray:
         """What a chain's log posterior owes to its prior and not to the data, (targets,).
 
-        The odds are not probabilities, and the plan, having seen the data, is no evidence for any regulator.
+        Odds are not probabilities, of edges or of stimuli;
+        and the plan, having seen the data, is no evidence for any regulator.
         """
         whole = problem.most * np.log1p(self.edges.sum(axis=(1, 2)) / problem.most)
+        whole += len(problem.repeats) * problem.beliefs.distinct * np.logaddexp(0, problem.beliefs.stimulus_odds)
         return whole + np.sum(frequency * np.log(np.maximum(self.tilt, 1)), axis=1)
 
 
@@ -124,6 +127,15 @@ def _spare_targets(found: np.ndarray) -> float:
     excess = degrees.var() - np.square(found).sum(axis=0, dtype=float).mean()
     most = np.clip(len(found) / TARGETS_TO_TELL, 1, MOST_SPARE)
     return float(np.clip(degrees.mean() ** 2 / max(excess, 1e-9), FEWEST_SPARE, most))
+
+
+def with_hubs(problem: Problem, sample: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """The frequencies of a round with even odds, as they would be had it known the hubs that it shows."""
+    tilted = found
+    for _ in range(HUB_ROUNDS):
+        favoured = found * Prior(sample=sample, found=tilted).hubs(problem, sample)
+        tilted = favoured / np.maximum(1 - found + favoured, 1e-12)
+    return tilted
 
 
 def _support(tilt: np.ndarray, found: np.ndarray) -> float:

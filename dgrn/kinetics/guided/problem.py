@@ -112,5 +112,5 @@ def prepare(experiments: list[Experiment], regulators: np.ndarray, design: Desig
         regulators=expressed(regulators, np.hstack(smooth)[regulators], peaks[regulators], timeline),
         noise=noise,
         repeats=repeats,
-        beliefs=Beliefs(independence=Beliefs().independence * distinct),
+        beliefs=Beliefs(independence=Beliefs().independence * distinct, distinct=distinct),
     )

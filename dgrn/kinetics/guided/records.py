@@ -29,6 +29,7 @@ class Beliefs(NamedTuple):
     basal: float = -2.0  # alone, it gives a tenth of the full rate
     stimulus_odds: float = -1.2  # log odds that an experiment stimulates a gene: about one in four
     independence: float = 0.65  # the observations that one residual is worth, since a model's errors are smooth in time
+    distinct: float = 1.0  # the share of the experiments that are not repeats; a stimulus's prior counts as much
 
 
 class Shared(NamedTuple):

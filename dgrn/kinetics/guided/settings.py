@@ -1,7 +1,7 @@
 """Chooses the Hill coefficient, the delay and the end of the stimulus, by the evidence of short searches."""
 
-from collections.abc import Callable
 from itertools import product
+from typing import Protocol
 
 import numpy as np
 
@@ -11,16 +11,36 @@ from dgrn.kinetics.guided.timeline import DIGITS, Timeline
 
 HILLS, FIRST_HILLS = (1.0, 2.0, 3.0, 4.0, 6.0, 8.0), (1.0, 2.0, 4.0)
 DELAYS, FIRST_DELAYS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0), (0.0, 1.0, 2.0)
-FINE_DELAYS = 2 ** (np.arange(-8, 9) / 8)  # factors on the best of those
+FINE_DELAYS = 2 ** (np.arange(-3, 4) / 10)  # factors that reach half way to the next of those
 USUAL = Settings(hill=2.0, delay=1.0, stimulus_end=np.inf)
 MOST_ENDS = 64
 LEAST_GAIN = 3  # in log evidence over all genes, for a setting to change
-UNOPPOSED = 4  # times what all other genes lose
+CLEAR = 2  # standard errors of that gain, for a setting to leave its usual value
+HINT = 0.5  # and for more genes to be asked, if it is not clear
+UNOPPOSED = 4  # a gain is clear too if it is so many times what all other genes lose
 MOST_SWAY = 12.0  # of one gene, in log evidence: a short search that gets lucky or stuck must not decide
 MOST_MOVES = 4
+# Genes with a common regulator fit each other best without a delay. So for each gene, a delay of half the usual one or
+# less has to gain this much log evidence before it counts as better.
+MIMICRY = 1.0
 
-# (stage, settings, models to refit or None to search) -> each gene's log evidence (settings, genes) and best models
-Pilot = Callable[[str, list[Settings], Models | None], tuple[np.ndarray, list[Models]]]
+
+class Pilot(Protocol):
+    """Short searches of a few genes. Evidence is (settings, genes), in logarithms."""
+
+    def search(self, stage: str, options: list[Settings]) -> tuple[np.ndarray, list[Models]]:
+        """The evidence, and the best models under each of the settings."""
+
+    def refit(self, stage: str, options: list[Settings], models: Models) -> np.ndarray:
+        """The evidence of these models. No search adds its luck, so small differences show."""
+
+    def second_opinion(self, stage: str, options: list[Settings]) -> np.ndarray:
+        """The evidence of further genes, if there are any."""
+
+
+def _fair(evidence: np.ndarray, options: list[Settings]) -> np.ndarray:
+    shortfall = np.array([2 * (1 - each.delay / USUAL.delay) for each in options])
+    return evidence - MIMICRY * np.clip(shortfall, 0, 1)[:, None]
 
 
 def _leader(evidence: np.ndarray) -> int:
@@ -30,10 +50,10 @@ def _leader(evidence: np.ndarray) -> int:
     return int(gains.min(axis=1).argmax())
 
 
-def _clearly_better(challenger: np.ndarray, holder: np.ndarray, errors: float = 2) -> bool:
+def _better(challenger: np.ndarray, holder: np.ndarray, errors: float) -> bool:
     """Whether the gain, over the genes, is so many standard errors, or is large and next to unopposed."""
     gain = np.clip(challenger - holder, -MOST_SWAY, MOST_SWAY)
-    unopposed = gain.max() == MOST_SWAY and gain.sum() > -UNOPPOSED * gain[gain < 0].sum()
+    unopposed = gain.max() > 2 * LEAST_GAIN and gain.sum() > -UNOPPOSED * gain[gain < 0].sum()
     return bool(unopposed or gain.sum() > max(errors * gain.std() * np.sqrt(len(gain)), LEAST_GAIN))
 
 
@@ -42,22 +62,59 @@ def _beside(ladder: list[float], value: float) -> list[float]:
     return [*ladder[max(place - 1, 0) : place], *ladder[place + 1 : place + 2]]
 
 
-def _likeliest_end(timeline: Timeline, pilot: Pilot, settings: Settings, models: Models) -> float:
-    """Refit the models with each time point as the end. A stimulus over one gap only would excuse any bad start."""
-    inner = np.unique(np.concatenate([timeline.times[span][2:-1] for span in timeline.courses]))
-    if not len(inner):
-        return np.inf
-    ends = np.unique(inner[np.linspace(0, len(inner) - 1, MOST_ENDS).round().astype(int)]).tolist()
-    evidence, _ = pilot("settings-stimulus", [settings._replace(stimulus_end=end) for end in ends], models)
-    return ends[int(evidence.sum(axis=1).argmax())]
+class _Contest:
+    """Compares settings, and searches under none twice."""
 
+    def __init__(self, pilot: Pilot) -> None:
+        self._pilot = pilot
+        self._evidence: dict[Settings, np.ndarray] = {}
+        self._further: dict[Settings, np.ndarray] = {}
+        self._models: dict[Settings, Models] = {}
 
-def _finer_delay(pilot: Pilot, settings: Settings, models: Models, longest: float) -> float:
-    """Refit the models at delays around theirs. No search adds its luck, so small differences show."""
-    delays = [each for each in (settings.delay * FINE_DELAYS).round(DIGITS).tolist() if each < longest]
-    evidence, _ = pilot("settings-delay", [settings._replace(delay=each) for each in delays], models)
-    leader, holder = int(evidence.sum(axis=1).argmax()), delays.index(settings.delay)
-    return delays[leader if _clearly_better(evidence[leader], evidence[holder]) else holder]
+    def weigh(self, stage: str, options: list[Settings]) -> np.ndarray:
+        if unknown := [each for each in dict.fromkeys(options) if each not in self._evidence]:
+            evidence, models = self._pilot.search(stage, unknown)
+            self._evidence.update(zip(unknown, _fair(evidence, unknown), strict=True))
+            self._models.update(zip(unknown, models, strict=True))
+        return np.array([self._evidence[each] for each in options])
+
+    def challenge(self, stage: str, holder: Settings, options: list[Settings]) -> Settings:
+        """The best of the options if it beats the holder, and clearly so where that has a usual value."""
+        options = list(dict.fromkeys([holder, *options]))
+        if len(options) == 1 or not (leader := _leader(self.weigh(stage, options))):
+            return holder
+        pair = [options[leader], holder]
+        found = self.weigh(stage, pair)
+        errors = CLEAR * any(now == usual != then for usual, then, now in zip(USUAL, *pair, strict=True))
+        if _better(found[0], found[1], HINT) and not _better(found[0], found[1], errors):
+            if unknown := [each for each in pair if each not in self._further]:
+                further = self._pilot.second_opinion(f"{stage}-more", unknown)
+                self._further.update(zip(unknown, _fair(further, unknown), strict=True))
+            found = np.hstack([found, [self._further[each] for each in pair]])
+        return pair[0] if _better(found[0], found[1], errors) else holder
+
+    def refit(self, stage: str, holder: Settings, delays: list[float]) -> Settings:
+        """The holder, or the delay at which its models fit clearly better."""
+        options = list(dict.fromkeys([holder, *(holder._replace(delay=each) for each in delays)]))
+        self.weigh(stage, [holder])
+        evidence = _fair(self._pilot.refit(stage, options, self._models[holder]), options)
+        leader = int(evidence.sum(axis=1).argmax())
+        return options[leader] if _better(evidence[leader], evidence[0], CLEAR) else holder
+
+    def stimulus_end(self, timeline: Timeline, lasting: list[Settings]) -> float:
+        """When stimuli end, if an end is better than these settings without one."""
+        # A stimulus over one gap only would excuse any bad start.
+        inner = np.unique(np.concatenate([timeline.times[span][2:-1] for span in timeline.courses]))
+        if not len(inner):
+            return np.inf
+        ends = np.unique(inner[np.linspace(0, len(inner) - 1, MOST_ENDS).round().astype(int)]).tolist()
+        found = self.weigh("settings-start", lasting)
+        best = lasting[_leader(found)]
+        options = [best._replace(stimulus_end=end) for end in ends]
+        end = ends[int(self._pilot.refit("settings-stimulus", options, self._models[best]).sum(axis=1).argmax())]
+        # Those models were found without an end, so the end gets a search of its own.
+        ending = self.weigh("settings-end", [each._replace(stimulus_end=end) for each in lasting])
+        return end if _better(ending.max(axis=0), found.max(axis=0), errors=1) else np.inf
 
 
 def choose(timeline: Timeline, pilot: Pilot, hill: float | None, delay: float | None, end: float | None) -> Settings:
@@ -71,46 +128,22 @@ def choose(timeline: Timeline, pilot: Pilot, hill: float | None, delay: float | 
     first_hills = [each for each in hills if each in FIRST_HILLS] or hills
     first_delays = [each for each in delays if each in FIRST_DELAYS] or delays
     best = Settings(USUAL.hill if hill is None else hill, USUAL.delay if delay is None else delay, USUAL.stimulus_end)
-    evidence: dict[Settings, np.ndarray] = {}
-    models: dict[Settings, Models] = {}
+    contest, lasting = _Contest(pilot), [best._replace(hill=each) for each in first_hills[-2:]]
+    best = best._replace(stimulus_end=contest.stimulus_end(timeline, lasting) if end is None else end)
 
-    def weigh(stage: str, options: list[Settings]) -> np.ndarray:
-        if unknown := [each for each in dict.fromkeys(options) if each not in evidence]:
-            found = pilot(stage, unknown, None)
-            evidence.update(zip(unknown, found[0], strict=True))
-            models.update(zip(unknown, found[1], strict=True))
-        return np.array([evidence[each] for each in options])
-
-    def challenge(stage: str, holder: Settings, options: list[Settings]) -> Settings:
-        if not (options := [each for each in options if each != holder]):
-            return holder
-        found = weigh(stage, [holder, *options])
-        leader = _leader(found)
-        # A value that is not the usual one has no claim to stay.
-        leaves = any(now == usual != then for now, usual, then in zip(holder, USUAL, options[leader - 1], strict=True))
-        return options[leader - 1] if _clearly_better(found[leader], found[0], 2 if leaves else 0) else holder
-
-    endless = [np.inf] * (end is None)  # an end may only have made up for a wrong delay, so it is questioned again
-    if end is None:
-        lasting = [best._replace(hill=each) for each in first_hills[-2:]]
-        found = weigh("settings-start", lasting)
-        end = _likeliest_end(timeline, pilot, lasting[_leader(found)], models[lasting[_leader(found)]])
-        # Those models were found without an end, so the end gets a search of its own.
-        ending = weigh("settings-end", [each._replace(stimulus_end=end) for each in lasting])
-        end = end if _clearly_better(ending.max(axis=0), found.max(axis=0), errors=1) else np.inf
-    best = best._replace(stimulus_end=end)
-
-    if len(grid := [Settings(*each, end) for each in product(first_hills, first_delays)]) > 1:
-        weigh("settings-grid", grid)
-        best = challenge("settings-grid", best, [each for each in grid if each.hill == best.hill])
-        best = challenge("settings-grid", best, grid)
+    best = contest.challenge("settings-grid", best, [best._replace(delay=each) for each in first_delays])
+    grid = [Settings(*each, best.stimulus_end) for each in product(first_hills, {best.delay, *first_delays[1:2]})]
+    best = contest.challenge("settings-hill", best, sorted(grid))
+    if delay is None:
+        best = contest.refit("settings-delays", best, delays)
     for move in range(1, MOST_MOVES + 1):
         near = [best._replace(hill=each) for each in _beside(hills, best.hill)]
         near += [best._replace(delay=each) for each in _beside(delays, best.delay)]
-        near += [best._replace(stimulus_end=each) for each in endless]
-        if (winner := challenge(f"settings-step-{move}", best, near)) == best:
+        if end is None:  # it may only have made up for a wrong delay
+            near.append(best._replace(stimulus_end=np.inf))
+        if (winner := contest.challenge(f"settings-step-{move}", best, near)) == best:
             break
         best = winner
-    if delay is None and 0 < best.delay < longest and best in models:
-        best = best._replace(delay=_finer_delay(pilot, best, models[best], longest))
+    if delay is None and best.delay > 0:
+        best = contest.refit("settings-delay", best, (best.delay * FINE_DELAYS).round(DIGITS).tolist())
     return best

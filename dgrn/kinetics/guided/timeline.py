@@ -22,7 +22,7 @@ class Timeline:
     unit: float  # in the data's time
     stimulated: np.ndarray  # (courses,): false for a control
 
-    @property
+    @cached_property
     def spans(self) -> list[slice]:
         """The points of each experiment."""
         return [slice(start, stop) for start, stop in zip(self.bounds[:-1], self.bounds[1:], strict=True)]

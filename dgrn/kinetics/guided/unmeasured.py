@@ -47,7 +47,7 @@ def _own_curve(problem: Problem, points: np.ndarray) -> np.ndarray:
     timeline = problem.timeline
     experiment = np.searchsorted(timeline.bounds, points, side="right") - 1
     times, treatment = timeline.times[points], problem.repeats[experiment]
-    reach = np.array([max(REACH * np.ptp(timeline.times[span]), 1) for span in timeline.spans])
+    reach = np.maximum(REACH * (timeline.times[timeline.bounds[1:] - 1] - timeline.times[timeline.bounds[:-1]]), 1)
     reach[len(timeline.courses) :] = 1  # steady states have no order
     apart = np.sqrt(3) * np.abs(times[:, None] - times) / reach[treatment]
     shared = 0.9 * (treatment[:, None] == treatment) + 0.1 * (experiment[:, None] == experiment)

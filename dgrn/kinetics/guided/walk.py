@@ -4,7 +4,7 @@ A sweep takes each regulator out of the model in turn, and then takes none out. 
 
 1. refit the rest of the model, from 32 starting points;
 2. screen every candidate as an addition to it, and fit the 32 most promising;
-3. screen every candidate in the place of the best so far, and fit the next 32;
+3. screen every candidate in the place of the best so far of its sign, and fit the next 32;
 4. fit the best 32 to the end, and draw one of them, or none, by posterior probability.
 
 The probabilities of all candidates are added up, not just the draws, so edges that are never visited are still ranked.
@@ -101,8 +101,7 @@ def _turns(step: Step) -> int:
 
 
 def _estimate(turn: int, step: Step, states: Array, inputs: Inputs, bench: Bench) -> None:
-    """Screen both signs as additions to the rest or, in later turns, the better sign in its best candidate's place."""
-    leading = i32(states[LEADS + 1, SCORE] > states[LEADS, SCORE])
+    """Screen the candidates as additions to the rest or, in later turns, in the place of the best of their sign."""
     for inhibits in range(2):
         base = states[i32(where(turn == 1, REST, LEADS + inhibits))]
         if turn == 1:
@@ -110,7 +109,7 @@ def _estimate(turn: int, step: Step, states: Array, inputs: Inputs, bench: Bench
             sync()
             base[WEIGHTS + step.fixed] = weight
             sync()
-        if turn == 1 or (inhibits == leading and base[SCORE] > f32(HOPELESS)):
+        if base[SCORE] > f32(HOPELESS):
             screen(base, step.fixed, inhibits, inputs, bench)
 
 

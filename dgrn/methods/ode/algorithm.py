@@ -74,7 +74,9 @@ def _search(known: Known | None, data: TimeCourses, options: OdeOptions, job: Jo
     job.info |= {"settings": found.settings} | data.record()
     tables = {"targets": found.targets, "models": found.models} | ({"groups": found.groups} if found.groups else {})
     frames = {name: named_table(columns, data.genes) for name, columns in (tables | {"edges": found.edges}).items()}
-    frames["edges"] = with_donors(frames["edges"], frames["models"], data, found.settings, found.inputs)
+    frames["edges"] = with_donors(
+        frames["edges"], frames["models"], data, found.settings, found.inputs, found.is_activity
+    )
     frames |= driver_tables(data, known, frames["edges"])
     arrays = data.arrays() | {"curves": found.curves}
     if found.inputs is not None and found.is_activity is not None:

@@ -21,7 +21,7 @@ Task = Callable[..., Columns]
 
 
 def _seconds_per_target(problem: Problem, effort: Effort) -> float:
-    rounds = 32 * (effort.screens + 2) * ROUNDS_PER_FIT + (effort.screens + 1) * problem.width * ROUNDS_PER_SCREEN
+    rounds = 32 * (effort.screens + 2) * ROUNDS_PER_FIT + 2 * effort.screens * problem.width * ROUNDS_PER_SCREEN
     return effort.chains * effort.sweeps * STEPS_PER_SWEEP * rounds * len(problem.timeline.times) / POINTS_PER_SECOND
 
 

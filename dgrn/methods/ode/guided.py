@@ -12,13 +12,12 @@ from scipy.special import expit, logit
 
 from dgrn.data.courses import TimeCourses
 from dgrn.kinetics.findings import Columns, Findings, edges_per_target, reduce_batches, take
-from dgrn.kinetics.guided.ensemble import Batch, Effort, Models, chain_keys, no_models
-from dgrn.kinetics.guided.layout import MISFIT
-from dgrn.kinetics.guided.priors import Outside, Prior, power_of, trust_in
+from dgrn.kinetics.guided.ensemble import Batch, Effort, chain_keys
+from dgrn.kinetics.guided.priors import Outside, Prior, power_of, trust_in, with_hubs
 from dgrn.kinetics.guided.problem import Design, Problem, Settings, prepare
 from dgrn.kinetics.guided.records import Beliefs
-from dgrn.kinetics.guided.search import Output, Search, count_batch, search_batch, weigh_batch
-from dgrn.kinetics.guided.settings import USUAL, choose
+from dgrn.kinetics.guided.search import Output, Search, count_batch, search_batch
+from dgrn.kinetics.guided.settings import choose
 from dgrn.kinetics.guided.timeline import DIGITS
 from dgrn.kinetics.guided.unmeasured import explained, measured_odds, rival_evidence
 from dgrn.methods.known import Known
@@ -26,13 +25,14 @@ from dgrn.methods.ode.batches import STEPS_PER_SWEEP, gathered, map_batches
 from dgrn.methods.ode.guesses import activities_of, listed_in, plan_of
 from dgrn.methods.ode.options import OdeOptions
 from dgrn.methods.ode.perturbations import knockout_odds
+from dgrn.methods.ode.pilot import PILOT, PilotSearches
 from dgrn.methods.ode.watching import watched
 from dgrn.runtime.job import Job
 
-PILOT = Effort(chains=1, sweeps=4, screens=2)
 FIRST_ROUND = Effort(chains=1, sweeps=5, screens=2)
 LAST_ROUND = Effort(chains=8, sweeps=8, screens=2)
-PILOT_GENES, SAMPLE_GENES = 32, 200
+SAMPLE_GENES = 200
+PLACES, FEW_GENES = 32, 50  # in all of a target's chains together, unless the data have so few genes
 MOST_FIRST_CHAINS = 4  # for each of a few genes, whose luck would not average out
 USUAL_STIMULI = 10  # the experiments and genes that the usual odds of a stimulus are worth
 MOST_CHAINS, MOST_SWEEPS = 64, 2**20
@@ -64,7 +64,9 @@ class _Round(NamedTuple):
 def _effort(problem: Problem, trials: int | None) -> Effort:
     """About `trials` models for each target: more chains, and once there are enough of those, longer ones."""
     if trials is None:
-        return LAST_ROUND
+        # Long courses bear larger models, whose sweeps have more steps. A few genes cost little however they are run.
+        chains = min(LAST_ROUND.chains, PLACES // problem.most) if len(problem.seen) > FEW_GENES else LAST_ROUND.chains
+        return LAST_ROUND._replace(chains=chains)
     sweeps = trials / (STEPS_PER_SWEEP * (2 * problem.width + 64))
     chains = int(np.clip(round(sweeps / LAST_ROUND.sweeps), 1, MOST_CHAINS))
     return LAST_ROUND._replace(chains=chains, sweeps=int(np.clip(round(sweeps / chains), 2, MOST_SWEEPS)))
@@ -81,27 +83,6 @@ def _sample(problem: Problem, names: np.ndarray, stream: str) -> np.ndarray:
     if not len(varying):
         return np.arange(1)
     return varying[np.argsort(chain_keys(names[varying], stream, 1)[:, 0], kind="stable")[:SAMPLE_GENES]]
-
-
-def _settings(job: Job, search: Search, sample: np.ndarray, given: list[float | None]) -> Settings:
-    problem = search.problem
-    genes = sample[:PILOT_GENES]
-    if None in given and len(sample) > PILOT_GENES:
-        # Genes that need no regulators say nothing about how regulators act.
-        plain = Batch(sample, [USUAL] * len(sample), no_models(problem, len(sample)))
-        misfit = gathered(job, "settings-genes", weigh_batch, search, plain)["states"][:, MISFIT]
-        genes = sample[np.argsort(misfit < np.median(misfit), kind="stable")[:PILOT_GENES]]
-    # With few genes, luck in one short chain would not average out.
-    search = search._replace(effort=PILOT._replace(chains=min(PILOT_GENES // len(genes), 2)))
-
-    def pilot(stage: str, options: list[Settings], refit: Models | None) -> tuple[np.ndarray, list[Models]]:
-        models = refit and Models(*(np.tile(array, (len(options), 1)) for array in refit))
-        whole = Batch(np.tile(genes, len(options)), [each for each in options for _ in genes], models)
-        found = gathered(job, stage, weigh_batch, search, whole)
-        members, states = (np.split(found[name], len(options)) for name in Models._fields)
-        return found["evidence"].reshape(len(options), -1), list(map(Models, members, states))
-
-    return choose(problem.timeline, pilot, *given)
 
 
 def _round(job: Job, stage: str, search: Search, batch: Batch) -> _Round:
@@ -164,7 +145,7 @@ def guided_search(job: Job, data: TimeCourses, options: OdeOptions, known: Known
     search = Search(problem, data.genes, job.device, f"{options.seed} settings", PILOT, Prior(), rival)
     times = (options.delay, options.stimulus_end)
     given = [options.hill, *(time and round(time / problem.timeline.unit, DIGITS) for time in times)]
-    settings = _settings(job, search, sample, given)
+    settings = choose(problem.timeline, PilotSearches(job, search, sample), *given)
 
     sample = np.sort(sample)
     effort = FIRST_ROUND._replace(chains=min(SAMPLE_GENES // len(sample), MOST_FIRST_CHAINS))
@@ -172,7 +153,8 @@ def guided_search(job: Job, data: TimeCourses, options: OdeOptions, known: Known
     problem, first = _first_round(job, search, Batch(sample, [settings] * len(sample)), known)
     problem = replace(problem, beliefs=problem.beliefs._replace(stimulus_odds=first.stimulus_odds))
     found, power = first.found, power_of(plan(sample), expit(-first.measured))
-    prior = Prior(plan, power, outside=knocked and Outside(*knocked), sample=sample, found=found)
+    outside = knocked and Outside(*knocked)
+    prior = Prior(plan, power, outside=outside, sample=sample, found=with_hubs(problem, sample, found))
     if known is not None:
         listed = listed_in(known)
         prior = prior._replace(listed=listed, trust=trust_in(listed.weights[sample].toarray(), found, plan.trust))
