@@ -33,7 +33,6 @@ class Courses(NamedTuple):
     experiments: np.ndarray  # of str; all empty where the study has none
     conditions: np.ndarray
     subjects: np.ndarray
-    replicates: np.ndarray
     steady: np.ndarray  # of bool
     notes: list[str]  # what was understood
 
@@ -62,7 +61,6 @@ def courses(
     timed = ~np.isnan(times)
     none = np.full(len(times), "", object)
     replicate = design.usual_column(study, "replicate")
-    replicates = named.replicates if replicate is None else design.as_labels(_raw(study, replicate))
     found = {"experiment": design.experiments(study, experiment), "subject": design.subjects(study, subject)}
     origins = {"experiment": experiment or design.usual_column(study, "experiment"), "condition": condition}
     origins["subject"] = ", ".join(subject) or design.usual_column(study, "subject")
@@ -88,7 +86,7 @@ def courses(
                 values if earlier is None else design.joined([earlier, as_names([v or "none" for v in values])])
             )
             origins[role] = name if earlier is None else f"{origins[role]}, {name}"
-    if study.turned and replicate is None and not any(replicates) and all(own is None for own in found.values()):
+    if study.turned and replicate is None and not any(named.replicates) and all(own is None for own in found.values()):
         blocks = _blocks(times[timed], np.searchsorted(np.flatnonzero(timed), study.breaks).tolist())
         if len(blocks) > 1:
             numbered = none.copy()
@@ -111,8 +109,7 @@ def courses(
     if (untimed := ~timed & ~steady).any():
         lost = few(sorted(study.samples[untimed]))
         notes.append(f"Left out {plural(int(untimed.sum()), 'sample')} of {study.label} without a time: {lost}.")
-    labelled = groups["experiment"], groups["condition"], groups["subject"], as_names(replicates)
-    return Courses(times, unit, *labelled, steady, notes)
+    return Courses(times, unit, groups["experiment"], groups["condition"], groups["subject"], steady, notes)
 
 
 def _raw(study: Study, column: str) -> pd.Series:

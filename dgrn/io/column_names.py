@@ -20,13 +20,14 @@ _TEST = (
     r"|conf[ _.](lo|hi)|ci\.[lr]"
     r"|count_(variance|uncertainty_var|dispersion_var)|[tzf][ _.-]?(stat(istic)?|score|value)"
 )
+_TESTED = re.compile(rf"(?i)(.*[ _.:])?({_TEST})([ _.:(].*)?")
 # Columns that hold numbers and yet are not expression. No gene has one of these names, as MAX does.
 _DESCRIPTIVE = re.compile(
     r"(?i)chr|chrom|chromosome([ _.]name)?|seqnames?|strand|(gene[ _.]?|tx)?(start|end|stop)([ _.]position)?|width"
     r"|(gene|exon|transcript|eff|effective)?[ _.]?length|gc([ _.]content)|description|gweight|cytoband|coverage"
     r"|class_code|copies"
     r"|(grand )?total|sum|mean|average|median|variance|st[d.]?[ _.]?dev|dispersion|batch|replicate|notes?|comments?"
-    rf"|[a-z_. ]+[ _.]id|taxid|(.*[ _.:])?({_TEST})([ _.:(].*)?|"
+    rf"|[a-z_. ]+[ _.]id|taxid|{_TESTED.pattern.removeprefix('(?i)')}|"
     + "|".join(USUAL_COLUMNS[role] for role in ("condition", "subject", "time", "experiment"))
 )
 # These are statistics only beside others: B and F may be samples, and sd and stat are genes.
@@ -56,14 +57,13 @@ def descriptive(header: Sequence[str]) -> list[bool]:
     found = [stem in sure for stem in stems]
     doubtful = [at for at, stem in enumerate(stems) if stem in weak]
     letters = {name for name in header if len(name) == 1}
+    tests = _matching(_TESTED, list(sure))
+    statistics = {at for at, stem in enumerate(stems) if stem in tests}
     for at in [*doubtful, *reversed(doubtful)]:
-        name = header[at]
-        beside = any(
-            found[near] and not GENE_HEADER.fullmatch(header[near])
-            for near in (at - 1, at + 1)
-            if 0 <= near < len(header)
-        )
-        found[at] = beside and not (len(name) == 1 and chr(ord(name) - 1) in letters)
+        lettered = len(header[at]) == 1 and chr(ord(header[at]) - 1) in letters  # F after E
+        if {at - 1, at + 1} & statistics and not lettered:
+            statistics.add(at)
+            found[at] = True
     summaries = {
         at: match
         for at, stem in enumerate(stems)

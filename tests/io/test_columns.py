@@ -81,6 +81,8 @@ def test_what_only_resembles_a_statistic():
     for names in (list("ABCDEF"), ["stat", "sd", "t", "w", "y", "B"], [f"{hour}h_mean" for hour in range(6)]):
         table = TABLE.set_axis(names, axis=1)
         assert_table(read_matrix(table), table)
+    course = pd.DataFrame({"time": [0, 1, 2], "P": [1.0, 2, 3], "T": [3.0, 1, 2]})
+    assert list(read_matrix(course, samples_in_rows=True).index) == ["P", "T"]
     assert list(read_matrix(TABLE.set_axis(list("ABCDEF"), axis=1).assign(padj=0.1))) == list("ABCDEF")
 
 
