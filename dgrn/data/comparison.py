@@ -91,7 +91,7 @@ def _one_table(studies: list[Study], options: ConditionOptions, notes: list[str]
     if condition is None and options.compare is not None:
         raise _no_conditions(study, "--compare")
     asked = options.condition is not None or options.compare is not None
-    if condition is None or (len(set(condition) - {""}) < 2 and not asked):
+    if condition is None or (len(set(condition)) == 1 and not asked):
         if options.sum_by is not None:
             study = sum_cells(study, [design.labels(study, options.sum_by, "--sum-by")])[0]
         columns = [] if study.annotations is None else study.annotations.columns
@@ -134,6 +134,11 @@ def _compared(condition: np.ndarray, wanted: Sequence[str] | None, study: Study)
         return wanted
     if len(levels) == 2 and (baseline := design.baseline(levels)) is not None:
         return sorted(levels, key=lambda name: name != baseline)
+    if len(levels) == 1 and "" in set(condition):
+        raise InputError(
+            f"Some samples of {study.label} are in condition {levels[0]!r}, and the others in none. Name their "
+            "condition too, or leave them out with --where."
+        )
     raise InputError(
         f"The samples of {study.label} are in {plural(len(levels), 'condition')} ({few(levels, 20)}). "
         "Say which is before and which after with --compare BEFORE AFTER."

@@ -11,6 +11,10 @@ from dgrn.data.options.reading import Preparing
 from dgrn.data.study import row_blocks
 from dgrn.errors import InputError
 
+FAINT = (
+    0.1  # of the median gene's mean. Relative to a mean far below that, a few stray counts would seem most variable.
+)
+
 
 class Selection:
     """The genes still in use, with a record of the others."""
@@ -77,7 +81,8 @@ def filter_genes(
     if options.most_variable is not None:
         spread = squares / count - mean**2
         if relative:
-            spread = np.divide(spread, mean**2, out=np.zeros(size), where=mean > 0)
+            level = mean + FAINT * np.median(mean[mean > 0] if (mean > 0).any() else 1)
+            spread = np.divide(spread, level**2, out=np.zeros(size), where=mean > 0)
         others = np.ones(size, bool)
         others[np.argsort(np.where(selection.keep, -spread, np.inf), kind="stable")[: options.most_variable]] = False
         others[spared] = False

@@ -38,6 +38,8 @@ def test_one_table_is_one_condition():
     for options in ({"paired": True}, {"compare": ["a", "b"]}):
         with pytest.raises(InputError, match="Two conditions are needed"):
             load(values, **options)
+    with pytest.raises(InputError, match="'treated', and the others in none"):
+        load(values, sheet.replace("control", ""))
 
 
 def test_a_gene_that_is_silent_in_one_condition_stays_and_a_rare_one_goes():
