@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,13 @@ from dgrn.transport import copies
 SEEN_IN = 10  # samples; a correlation that rests on fewer is a coincidence of a few values
 
 
+class Background(NamedTuple):
+    """The genes before --most-variable. Whether targets changed shows only against genes that need not have."""
+
+    genes: np.ndarray
+    values: Expression
+
+
 @dataclass(frozen=True, eq=False)
 class Conditions:
     """One condition or two, on the same genes. Values are finite and on a log scale, and no gene is constant.
@@ -33,6 +40,7 @@ class Conditions:
 
     genes: np.ndarray  # (genes,) of str
     values: Expression  # (genes, samples), the first condition's samples first
+    background: Background | None  # None unless --most-variable left genes out
     samples: np.ndarray  # (samples,) distinct names
     before_samples: np.ndarray  # as pairs.tsv names them: by subject, where that pairs them
     after_samples: np.ndarray  # empty with one condition
@@ -110,11 +118,7 @@ class Conditions:
 
     def identity(self) -> dict[str, list[np.ndarray]]:
         """Arrays that tell these inputs from any others. Sparse values stand in by random sums of each gene."""
-        if self.values.sparse:
-            probes = np.random.default_rng(0).integers(1, 256, (len(self.samples), 2)).astype(float)
-            first, second = self.values.times(probes).T.astype(np.float32)
-        else:
-            first, second = self.before, self.after
+        first, second = _sums(self.values) if self.values.sparse else (self.before, self.after)
         inputs = {
             "before": [self.genes, self.before_samples, first],
             "after": [self.genes, self.after_samples, second],
@@ -122,7 +126,15 @@ class Conditions:
         }
         if self.covariates.size or self.named_subject.max() + 1 < len(self.samples) - self.pairs:
             inputs["design"] = [self.named_subject, self.covariates]
+        if self.background is not None:
+            inputs["background"] = [self.background.genes, _sums(self.background.values)]
         return inputs
+
+
+def _sums(values: Expression) -> np.ndarray:
+    """(2, genes) with random weights for the samples, rounded so that the order of summing does not show."""
+    probes = np.random.default_rng(0).integers(1, 256, (values.shape[1], 2)).astype(float)
+    return np.ascontiguousarray(values.times(probes).T, np.float32)
 
 
 def make_conditions(
@@ -162,7 +174,7 @@ def make_conditions(
             _drop_constant(selection, count_genes(values), sides, fused)
 
     listed = prior_regulators if regulators is None else regulators
-    values = _filtered(selection, values, census, sides, listed or [], fused, options)
+    values, background = _filtered(selection, values, census, sides, listed or [], fused, options)
     sources = np.arange(len(selection.genes))
     if listed is not None:
         role = "regulator" if regulators is not None else "prior regulator"
@@ -174,6 +186,7 @@ def make_conditions(
     data = Conditions(
         genes=selection.genes,
         values=values.settled(int(census.stored.sum()), as_dense=not fused),
+        background=background,
         samples=design.samples,
         before_samples=sides[0].keys,
         after_samples=sides[1].keys if len(sides) == 2 else sides[0].keys[:0],
@@ -252,17 +265,21 @@ def _filtered(
     listed: Sequence[str],
     fused: bool,
     options: ConditionOptions,
-) -> Expression:
+) -> tuple[Expression, Background | None]:
     """Apply the user's filters. A rarely seen gene is not spared for being listed, and the fused cost takes none."""
     least = min(SEEN_IN, max(2, min(len(side.columns) for side in sides) // 2))
     rare = values.shape[1] - census.at_low < least
     if fused:
         selection.drop(rare, f"seen in fewer than {least} samples")
+    background = None
     if options.filters:
         spared = np.flatnonzero((positions(selection.genes, sorted(set(listed))) >= 0) & ~rare)
-        filter_genes(selection, (block for _, block in values.blocks()), spared, options, relative=False)
+        steady = filter_genes(selection, (block for _, block in values.blocks()), spared, options, relative=False)
+        if fused and len(steady):
+            usable = np.union1d(steady, np.flatnonzero(selection.keep))
+            background = Background(selection.genes[usable], values.take(usable))
     limits.check_enough(int(selection.keep.sum()), limits.MIN_GENES, "gene", sides[0].label)
-    return _kept(selection, values)
+    return _kept(selection, values), background
 
 
 def _kept(selection: Selection, values: Expression) -> Expression:

@@ -82,13 +82,6 @@ class Expression:
             out += block @ right[columns].astype(float)
         return out
 
-    def weighted(self, left: Any) -> np.ndarray:
-        """A (k, genes) array or sparse matrix times the values: (k, samples), in the precision of `left`."""
-        out = np.empty((left.shape[0], self.shape[1]), left.dtype)
-        for columns, block in self.blocks():
-            out[:, columns] = dense(left @ block)
-        return out
-
     def take(self, rows: np.ndarray) -> "Expression":
         """Only these genes."""
         held = tuple((columns, block[rows]) for columns, block in self.held)

@@ -63,13 +63,15 @@ def constant_rows(values: Any) -> np.ndarray:
 
 def filter_genes(
     selection: Selection, blocks: Iterable[Any], spared: np.ndarray, options: Preparing, relative: bool
-) -> None:
+) -> np.ndarray:
     """Apply the user's filters over all blocks of samples together. Only --most-variable keeps the `spared` indices.
 
     Variability is the variance, or with `relative` its ratio to the squared mean, which has no unit.
+    Returns the indices that only --most-variable left out.
     """
+    steady = np.zeros(0, np.intp)
     if not options.filters:
-        return
+        return steady
     size = len(selection.genes)
     count, total, detected, squares = sum(map(_moments, blocks), np.zeros((4, size)))
     count = np.maximum(count, 1)
@@ -86,7 +88,8 @@ def filter_genes(
         others = np.ones(size, bool)
         others[np.argsort(np.where(selection.keep, -spread, np.inf), kind="stable")[: options.most_variable]] = False
         others[spared] = False
-        selection.drop(others, "not among --most-variable")
+        steady = selection.drop(others, "not among --most-variable")
+    return steady
 
 
 def _moments(block: Any) -> Any:

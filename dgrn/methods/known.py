@@ -28,6 +28,7 @@ class Known:
     weights: Any  # (regulators, genes) CSR, float32 in (0, 1], without self-edges
     signs: np.ndarray  # int8, one for each of weights.data: 1, -1, or 0 where unknown
     genes: np.ndarray  # (genes,) names
+    prior: "Prior"  # which has the edges into other genes too
 
     @property
     def signed(self) -> Any:
@@ -43,12 +44,13 @@ class Known:
         edges = sparse.vstack([edges, sparse.csr_array((1, len(self.genes)), dtype=edges.dtype)], format="csr")
         edges = edges[positions(names, self.regulators)]  # -1 takes the empty row
         weights = sparse.csr_array((self.weights.data[edges.data - 1], edges.indices, edges.indptr), edges.shape)
-        return Known(names, positions(names, self.genes), weights, self.signs[edges.data - 1], self.genes)
+        return Known(names, positions(names, self.genes), weights, self.signs[edges.data - 1], self.genes, self.prior)
 
     def identity(self) -> list[np.ndarray]:
-        """Arrays that tell this prior from any other on the same genes."""
+        """Arrays that tell this prior from any other."""
+        whole = pd.util.hash_pandas_object(self.prior.edges, index=False).to_numpy().sum(keepdims=True)
         places = self.weights.indptr.astype(np.int64), self.weights.indices.astype(np.int64)
-        return [self.regulators, *places, self.weights.data, self.signs]
+        return [self.regulators, *places, self.weights.data, self.signs, whole]
 
     def _filled(self, data: np.ndarray) -> Any:
         return type(self.weights)((data, self.weights.indices, self.weights.indptr), self.weights.shape)
@@ -93,7 +95,7 @@ class Prior:
             f"The prior has {plural(len(edges), 'edge')} from {plural(len(regulators), 'regulator')} "
             f"into these genes{others}."
         )
-        return Known(regulators, positions(regulators, genes), matrix, signs[order], genes)
+        return Known(regulators, positions(regulators, genes), matrix, signs[order], genes, self)
 
 
 def read_prior(source: Any, options: EdgeReading | None = None) -> Prior:

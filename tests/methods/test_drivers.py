@@ -97,3 +97,10 @@ def test_names_that_both_conditions_use_need_the_condition():
         dgrn.add_activity(network, adata)
     dgrn.add_activity(network, adata, condition="after")
     np.testing.assert_array_equal(adata.obsm["dgrn_activity"].T, network.activity.iloc[:, 11:])
+
+
+def test_most_variable_narrows_the_network_and_not_the_drivers():
+    study = perturb(shifts=(4, -4))
+    narrow, whole = run(study, most_variable=30), run(study)
+    assert len(narrow.genes) <= 30 + REGULATORS
+    pd.testing.assert_frame_equal(narrow.drivers, whole.drivers)

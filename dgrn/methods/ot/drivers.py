@@ -26,12 +26,15 @@ def find_drivers(job: Job, data: Conditions, known: Known | None, edges: pd.Data
     `edges` has the columns regulator, target and sign, best first. It is used where nothing is `known`.
     """
     with job.stage("drivers"):
+        genes, values = data.background or (data.genes, data.values)
+        if known is not None and data.background:
+            known = known.prior.among(genes, [])
         names = candidates(data, known)
-        regulons = _inferred(edges, names, data.genes) if known is None else known.of(names).signed
-        own = positions(names, data.genes)
+        regulons = _inferred(edges, names, genes) if known is None else known.of(names).signed
+        own = positions(names, genes)
         samples = Samples(data.condition if data.compared else None, data.subject, data.covariates)
         most = max(1, MOST_ACTIVITIES // len(data.samples))
-        found = analyse(data.values.blocks, samples, regulons, own, known=known is not None, most=most)
+        found = analyse(values.blocks, samples, regulons, own, known=known is not None, most=most)
     if len(found.shown) < len(names):
         job.note(f"With so many samples, activity.tsv has only the best {most:,} of the {len(names):,} regulators.")
     np.round(found.activity, DECIMALS, out=found.activity)
@@ -44,7 +47,7 @@ def find_drivers(job: Job, data: Conditions, known: Known | None, edges: pd.Data
             f"The drivers are ranked, but have no q_value: that takes {LEAST_SUBJECTS} independent subjects in each "
             "condition, and more with covariates."
         )
-    return {"drivers": _table(found, names, own, data.genes), "activity": activity}
+    return {"drivers": _table(found, names, own, genes), "activity": activity}
 
 
 def candidates(data: Conditions, known: Known | None) -> np.ndarray:
@@ -58,8 +61,9 @@ def candidates(data: Conditions, known: Known | None) -> np.ndarray:
 def drivers_bytes(data: Conditions, known: Known | None) -> int:
     """The peak memory of `find_drivers` in the calling process, with its tables."""
     activities = len(candidates(data, known)) * len(data.samples)
-    correlated = len(data.genes) * min(len(data.samples), CORRELATED_SAMPLES) * (known is not None)
-    edges = INFERRED_EDGES if known is None else known.weights.nnz
+    genes = (data.background or data).genes
+    correlated = len(genes) * min(len(data.samples), CORRELATED_SAMPLES) * (known is not None)
+    edges = INFERRED_EDGES if known is None else len(known.prior.edges)
     return (
         max(12 * correlated, 4 * min(activities, MOST_ACTIVITIES) + 40 * min(activities, WORKING_VALUES)) + 80 * edges
     )
