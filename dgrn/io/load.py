@@ -12,7 +12,7 @@ import pandas as pd
 
 from dgrn.data import design, limits
 from dgrn.data.names import few, plural
-from dgrn.data.options.reading import Reading
+from dgrn.data.options.reading import MatrixOptions, Reading
 from dgrn.data.orientation import check_orientation, orient_series
 from dgrn.data.patterns import columns_from
 from dgrn.data.scale import stored_values
@@ -23,15 +23,16 @@ from dgrn.errors import InputError
 from dgrn.io.files import is_path
 from dgrn.io.sheets import read_gene_map, read_sample_sheet
 from dgrn.io.sources import is_one_sample, read_source
+from dgrn.options import takes
 
 
-def read_matrix(source: Any, **reading: Any) -> pd.DataFrame:
+@takes(MatrixOptions)
+def read_matrix(options: MatrixOptions) -> pd.DataFrame:
     """Read any supported source as a genes x samples DataFrame, in its own order and with its own values.
 
-    `source` is a path, a list of files of one sample each, a DataFrame or an AnnData object. A sparse source gives
-    sparse columns. `reading` takes the reading options of `dgrn.inspect`, such as `layer` or `sum_by`.
+    A sparse source gives sparse columns.
     """
-    options = Reading.of(reading)
+    source = options.source
     (study,) = describe_samples(read_sources([source], ["the matrix"], options), options)
     if options.sum_by is not None:
         study = sum_cells(study, [design.labels(study, options.sum_by, "--sum-by")])[0]

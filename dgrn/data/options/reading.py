@@ -82,6 +82,13 @@ class Reading(EdgeReading):
         return named
 
 
+@record("reading files", Effect.DATA)
+class MatrixOptions(Reading):
+    source: Any = option(
+        Source("FILE"), "a path, a list of files of one sample each, a DataFrame or an AnnData", kw_only=False
+    )
+
+
 @record("normalisation and gene filters", Effect.DATA)
 class Preparing(Reading):
     regulators: Any = option(Names(), "the genes that may regulate, one a line; else all", default=None, group="")
