@@ -1,6 +1,7 @@
 """Whether an edge's correlation differs between the conditions.
 
-Fisher's test is the start. Two things are added. Its variance is raised to what the subjects' own scatter shows, which
+Fisher's test is the start. Four things are added. A change must not follow from a clearer one. The target's slope on the regulator must change too, since a
+correlation also moves when the target merely gains other inputs or noise. The variance is raised to what the subjects' own scatter shows, which
 covers outliers, sparse counts and repeated samples. And pairs are weighted by their correlation over both conditions:
 that is independent of the difference where nothing changed, and is high for an edge that was gained or lost.
 """
@@ -21,6 +22,8 @@ from dgrn.transport.fused.profiles import Profiles
 LEAST_FREEDOM, LEAST_SUBJECTS = 4, 3  # in each condition
 FLAT = 0.1  # the share of the weight that all pairs get alike: a reversed edge has no correlation over both conditions
 DOUBTED = 0.5  # a q above this is not worth the closer look that could only raise it
+CLEAR = 3.5  # standard errors, from which a change may explain others of its target
+SPILL = 0.1  # the share of a change that reaches unrelated regulators through factors that were not fully damped
 FOLDS = 128  # subjects are summed in so many groups at most
 _PROBED = 1000  # regulators and targets whose pairs stand for all
 _CLOSEST = 0.9999
@@ -42,6 +45,34 @@ def _own_samples(profiles: Profiles, genes: np.ndarray) -> Iterator[tuple[int, n
 
 def _fisher(r: np.ndarray) -> np.ndarray:
     return np.arctanh(np.clip(r, -_CLOSEST, _CLOSEST))
+
+
+def _slope_change(problem: FusedProblem, first: np.ndarray, second: np.ndarray, r: np.ndarray) -> np.ndarray:
+    """The change in the slope of genes ``second`` on ``first``, in standard errors. Infinite where one is silent."""
+    alone = problem.scales[1]
+    gain = ratio(alone[first], alone[second])  # the target's spread over the regulator's
+    error = np.sqrt((gain**2 * (1 - r**2) / (problem.profiles.freedom - 1)).sum(axis=1))
+    return np.where(gain.all(axis=1), ratio(np.abs(np.diff(r * gain)[:, 0]), error), np.inf)
+
+
+def _beyond_the_clearest(
+    problem: FusedProblem, first: np.ndarray, second: np.ndarray, change: np.ndarray, variance: float
+) -> np.ndarray:
+    """The size of each signed change, less what it owes to its target's clearest change.
+
+    A target that gains one regulator also comes to resemble all that resemble that one, directly or through a factor.
+    """
+    size = np.abs(change)
+    order, clearest = np.argsort(size, kind="stable"), np.zeros(problem.shape[1], np.intp)
+    np.maximum.at(clearest, second[order], np.arange(len(order)))
+    best = order[clearest[second]]
+    at = np.flatnonzero((best != np.arange(len(best))) & (size**2 > variance) & (size[best] ** 2 > CLEAR**2 * variance))
+    alone, rival, lead = problem.scales[1], first[best[at]], change[best[at]]
+    alike = problem.profiles.products(first[at], rival)[:, :2] * alone[first[at]] * alone[rival]
+    alike = alike * np.sign(lead * change[at])[:, None] - 1 / np.sqrt(problem.profiles.freedom)
+    left = np.maximum(size[at] - np.maximum(alike.max(axis=1), 0) * np.abs(lead), 0)
+    size[at] = left / np.sqrt(1 + (SPILL * lead) ** 2 / variance)
+    return size
 
 
 def _weights(problem: FusedProblem, r: np.ndarray) -> np.ndarray:
@@ -106,14 +137,16 @@ def change_q(
 
     profiles, tests = problem.profiles, problem.shape[0] * (problem.shape[1] - 1)
     subjects = int(design.subject.max()) + 1
-    change, variance = np.abs(_fisher(r[:, 1]) - _fisher(r[:, 0])), (1 / (profiles.freedom - 2)).sum()
+    first, variance = problem.regulators[rows], float((1 / (profiles.freedom - 2)).sum())
+    change = _beyond_the_clearest(problem, first, columns, _fisher(r[:, 1]) - _fisher(r[:, 0]), variance)
+    change = np.minimum(change, _slope_change(problem, first, columns, r) * np.sqrt(variance))
     weights = _weights(problem, r)
     p = 2 * ndtr(-change / np.sqrt(variance)) / weights
     doubted = np.flatnonzero(_q_values(p, tests) < DOUBTED)
     step = 1 << (17 if samples else 14)  # bounds the folds' sums; reading the cells again costs more than their memory
     for start in range(0, len(doubted), step):
         at = doubted[start : start + step]
-        ends = problem.regulators[rows[at]], columns[at]
+        ends = first[at], columns[at]
         scatter = _scatter(problem, *ends, r[at], samples or partial(_own_samples, profiles), min(subjects, FOLDS))
         p[at] = 2 * stdtr(subjects - 2, -change[at] / np.sqrt(np.maximum(scatter, variance))) / weights[at]
     return _q_values(p, tests)
