@@ -57,3 +57,22 @@ def odeint_solver(times: np.ndarray, values: np.ndarray, target: int, seed: int)
         return rate * on / (1 + on + (i1 + i2) ** 4) - x[0]
 
     return lambda: odeint(slope, values[target, :1], times, rtol=1e-3)
+
+
+def grnboost2(values: Any, regulators: list[str]) -> Any:
+    """GRNBoost2's recipe (Moerman et al. 2019) on scikit-learn: a regulators x genes table of importances.
+
+    Each gene's boosting stops once the last 25 trees have not helped out of bag, and weighs by its number of trees.
+    """
+    from sklearn.ensemble import GradientBoostingRegressor
+
+    def stalled(step: int, model: Any, _: Any) -> bool:
+        return step >= 24 and model.oob_improvement_[step - 24 : step + 1].mean() < 0
+
+    scores, sources = np.zeros((len(regulators), len(values))), values.loc[regulators].to_numpy().T
+    for k, (gene, levels) in enumerate(zip(values.index, values.to_numpy(), strict=True)):
+        others = np.array(regulators) != gene
+        settings = {"learning_rate": 0.01, "n_estimators": 5000, "max_features": 0.1, "subsample": 0.9}
+        model = GradientBoostingRegressor(**settings, random_state=0).fit(sources[:, others], levels, monitor=stalled)
+        scores[others, k] = model.feature_importances_ * len(model.estimators_)
+    return type(values)(scores, regulators, values.index)

@@ -102,7 +102,7 @@ def log_prior(before: np.ndarray, after: np.ndarray, itself: np.ndarray) -> np.n
     means = [values.mean(axis=1) for values in (before, after)]
     centred = before - means[0][:, None], after - means[1][:, None]
     first, second = (np.maximum(np.sqrt(np.vecdot(values, values), dtype=float), 1e-30) for values in centred)
-    signs = np.array([(means[1] - means[0]) / first, np.log(second / first), np.arctanh(0.999 * itself)])
+    signs = np.array([(means[1] - means[0]) / first, np.log(second / first), np.arctanh(0.999 * itself, dtype=float)])
     signs = np.abs(signs - np.median(signs, axis=1, keepdims=True))
     z = signs / np.maximum(1.4826 * np.median(signs, axis=1, keepdims=True), 1e-4)
     evidence = (0.5 * (1 - _WIDENING**-2) * z**2 - np.log(_WIDENING)).sum(axis=0)

@@ -1,5 +1,6 @@
 """What Double OT needs of memory and disk. Bytes for each value or edge are measured peaks, rounded up."""
 
+import os
 from functools import partial
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from dgrn.methods.ot.pairing import aligner_of, why_not_aligned
 from dgrn.runtime.budget import Demand, Need
 from dgrn.transport.direct import CANDIDATES
 from dgrn.transport.fused.across import MOST_PAIRS
-from dgrn.transport.fused.cells import CELLS_AT_ONCE, anchor_count
+from dgrn.transport.fused.cells import CELLS_AT_ONCE, MOST_THREADS, anchor_count
 from dgrn.transport.fused.design import DOUBLE_UP_TO
 from dgrn.transport.fused.profiles import FACTORS
 from dgrn.transport.tiles import chunk_rows, tile_rows
@@ -61,15 +62,15 @@ def _fused(data: Conditions, known: Known | None, pairs: int, chunk: int, edges:
     anchors, pairs = anchor_count(regulators), min(pairs, MOST_PAIRS)
     columns = anchors * len(data.levels) if reduced else len(data.samples)
     values, factors = genes * columns, genes * min(columns, FACTORS)
-    piece = genes * CELLS_AT_ONCE * reduced
+    piece = genes * CELLS_AT_ONCE * reduced * min(MOST_THREADS, os.cpu_count() or 1)
     if reduced:
         making = 14 * values + 40 * anchors**2 + (4 if data.values.sparse else 20) * piece
     else:
         making = (32 if values <= DOUBLE_UP_TO else 18) * values
-    guide = 0 if known is None else 2 * factors + 24 * known.weights.nnz + 4 * regulators * FACTORS
+    guide = 0 if known is None else 4 * factors + 24 * known.weights.nnz + 4 * regulators * FACTORS
     held = 2 * values + 8 * genes * pairs + guide + 8 * factors * reduced + 200 * len(data.samples)
     operands = 2 * values + guide + 4 * (regulators + genes) * (columns + pairs) + 8 * genes * pairs
-    tile = chunk * data.compared + (chunk + 14 * factors + 1000 * genes + 8e6) * (known is not None)
+    tile = chunk * data.compared + (2 * chunk + 18 * factors + 1000 * genes + 8e6) * (known is not None)
 
     fewer = "Or keep fewer genes, with --most-variable or --regulators, or sum cells by donor with --sum-by."
     earlier = [Need("The genes' profiles", fewer, max(making + 24 * factors, held + 50 * genes * pairs), matrices=0)]

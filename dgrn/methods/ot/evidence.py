@@ -14,9 +14,9 @@ from dgrn.transport.fused import cells, plan
 from dgrn.transport.fused.across import Across, weigh_across
 from dgrn.transport.fused.changes import Samples
 from dgrn.transport.fused.design import Design, residuals
+from dgrn.transport.fused.learning import learn_guide, unguided
 from dgrn.transport.fused.problem import FusedProblem
 from dgrn.transport.fused.profiles import Profiles, make_profiles
-from dgrn.transport.fused.trust import learn_guide, unguided
 
 
 def design_of(data: Conditions) -> Design:
@@ -44,7 +44,7 @@ def profiles_of(job: Job, data: Conditions, pairs: np.ndarray) -> tuple[Profiles
                 f"With so many samples, correlations are exact for the {cells.MOST_EXACT:,} most variable regulators. "
                 "Those of the others keep only what many genes share. --regulators chooses fewer."
             )
-        read = cells.survey(data.values.blocks, design, len(data.genes))
+        read = cells.survey(data.values.blocks, design, len(data.genes), min(job.pool.slots, cells.MOST_THREADS))
         found, fit = cells.reduce(read, data.regulators, job.device)
         profiles, damping = make_profiles(found)
     return profiles, partial(cells.damped_cells, read, fit, damping)

@@ -70,7 +70,7 @@ def infer(data: Conditions, known: Known | None, options: OtOptions, job: Job) -
             edges["sign"] = plan.signs(edges["row"], edges["column"], r)
     Leading(job.board, data.genes).offer(leading(edges, data))
     if data.compared:
-        edges |= _changes(job, data, problem, edges, r[:, 1:], samples)
+        edges |= _changes(job, data, problem, edges, _settled(r[:, 1:]), samples)
 
     within = {name: edges[name] for name in ("row", "column")} | {"sign": np.sign(r[:, 1:] @ profiles.freedom)}
     tables = find_drivers(job, data, known, edge_table(_first(within, INFERRED_EDGES), data))
@@ -88,7 +88,13 @@ def infer(data: Conditions, known: Known | None, options: OtOptions, job: Job) -
     tables |= {"pairs": pairs.table, "genes": genes, "left_out": left_out_table(data.left_out)}
     arrays = {"genes": data.genes.astype(str)} | plan_arrays(plan) | kept.sample_arrays(data, pairs)
     job.info["design"] = kept.design_record(data, options)
-    return Stored(job.info, tables | {"edges": edge_table(edges, data)}, arrays)
+    return Stored(job.info, tables | {"edges": edge_table(edges | {"score": _settled(edges["score"])}, data)}, arrays)
+
+
+def _settled(values: np.ndarray) -> np.ndarray:
+    """To the 24 bits that are computed. The further ones differ between processors, and edges.tsv must not."""
+    fraction, exponent = np.frexp(values)
+    return np.ldexp(fraction.astype(np.float32), exponent, dtype=float)
 
 
 def _first(edges: Edges, count: int | None) -> Edges:
@@ -120,7 +126,7 @@ def _changes(job: Job, data: Conditions, problem: FusedProblem, edges: Edges, r:
             f"Changes in edges have no change_q: that takes {changes.LEAST_FREEDOM + 1} samples in each condition, "
             f"from {changes.LEAST_SUBJECTS} subjects or more, and more with covariates."
         )
-    return {"r_before": r[:, 0], "r_after": r[:, 1], "change": r[:, 1] - r[:, 0], "change_q": q}
+    return {"r_before": r[:, 0], "r_after": r[:, 1], "change": r[:, 1] - r[:, 0], "change_q": _settled(q)}
 
 
 def _q_values(job: Job, run: FusedRun, edges: Edges, permutations: int) -> np.ndarray:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from dgrn.transport.fused.design import Design, residuals
+from dgrn.transport.fused.learning import learn_guide
 from dgrn.transport.fused.plan import FusedPlan, solve_here
 from dgrn.transport.fused.problem import FusedProblem
 from dgrn.transport.fused.profiles import make_profiles
-from dgrn.transport.fused.trust import learn_guide
 
 __all__ = ["FusedPlan", "fused_plan"]
 

@@ -5,8 +5,10 @@ the regulators' own values span. A basis of that space takes the place of the sa
 it, so that it also holds the broad factors.
 """
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,6 +21,9 @@ from dgrn.transport.sparse import STRIP, add_product
 LEAST_SUMS, LEAST_ANCHORS = 128, 512  # random sums of genes, and those with the regulators
 MOST_EXACT = 3968  # regulators among the anchors, whose basis takes a time that grows with the cube of their number
 CELLS_AT_ONCE = 2048  # a strip of so many stays in a core's cache
+MOST_THREADS = 4  # each holds its own piece of the cells; and reading them is the limit
+
+Result = TypeVar("Result")
 
 
 def anchor_count(regulators: int) -> int:
@@ -38,43 +43,74 @@ class Cells(NamedTuple):
     design: Design
     mean: np.ndarray  # (genes, conditions)
     spread: np.ndarray  # (genes, conditions) standard deviations
+    threads: int
 
-    def pieces(self) -> Iterator[tuple[int, np.ndarray, Any]]:
-        """(condition, sample numbers, genes x those samples): capped, as CSR or else as a centred array."""
+    def each(self, function: Callable[[int, np.ndarray, Any], Result]) -> Iterator[Result]:
+        """function(condition, sample numbers, those samples x genes) for all samples, in order, a few at a time.
+
+        The values are capped, and come as CSR or else as a centred array.
+        """
         sizes = [side.stop - side.start for side in self.design.sides]
-        for samples, block in self.blocks():
-            side = int(samples[0] >= self.design.boundary)
+
+        def capped(samples: np.ndarray, block: Any, start: int) -> Result:
+            side, part = int(samples[0] >= self.design.boundary), slice(start, start + CELLS_AT_ONCE)
             mean, reach = self.mean[:, side], cap(sizes[side]) * self.spread[:, side]
-            for start in range(0, len(samples), CELLS_AT_ONCE):
-                piece = block[:, start : start + CELLS_AT_ONCE]
-                if isinstance(piece, np.ndarray):
-                    piece = np.clip(piece - mean[:, None], -reach[:, None], reach[:, None]).astype(np.float32)
-                else:
-                    piece = piece.tocsr()
-                    counts = np.diff(piece.indptr)
-                    # The zeros stay zeros, even where they are the extreme.
-                    low, high = np.minimum(mean - reach, 0), np.maximum(mean + reach, 0)
-                    bounds = (np.repeat(bound.astype(np.float32), counts) for bound in (low, high))
-                    piece.data = np.clip(piece.data, *bounds, dtype=np.float32)
-                yield side, samples[start : start + CELLS_AT_ONCE], piece
+            if isinstance(block, np.ndarray):
+                piece = np.clip(block[:, part].T - mean, -reach, reach).astype(np.float32, order="C")
+            else:
+                piece = _columns(block, part)
+                # The zeros stay zeros, even where they are the extreme.
+                piece.data = np.minimum(piece.data, np.maximum(mean + reach, 0).astype(np.float32)[piece.indices])
+                if piece.data.min(initial=0) < 0:
+                    np.maximum(piece.data, np.minimum(mean - reach, 0)[piece.indices], out=piece.data)
+            return function(side, samples[part], piece)
+
+        starts = (
+            (samples, block, at) for samples, block in self.blocks() for at in range(0, len(samples), CELLS_AT_ONCE)
+        )
+        return _in_order(capped, starts, self.threads)
 
 
-def _moments(block: Any) -> np.ndarray:
-    """(2, genes) sums and sums of squares."""
-    if isinstance(block, np.ndarray):
-        return np.array([block.sum(axis=1, dtype=float), np.einsum("gs,gs->g", block, block, dtype=float)])
-    data, ones = block.data.astype(float), np.ones(block.shape[1])
-    return np.array([type(block)((x, block.indices, block.indptr), block.shape) @ ones for x in (data, data * data)])
+def _columns(block: Any, part: slice) -> Any:
+    """Some columns of a CSC matrix, transposed: CSR that shares its memory, if that is float32."""
+    from scipy import sparse
+
+    starts = block.indptr[part.start : part.stop + 1]
+    stored = slice(starts[0], starts[-1])
+    arrays = block.data[stored].astype(np.float32, copy=False), block.indices[stored], starts - starts[0]
+    return sparse.csr_array(arrays, (len(starts) - 1, block.shape[0]))
 
 
-def survey(blocks: Blocks, design: Design, genes: int) -> Cells:
+def _in_order(function: Callable[..., Result], arguments: Iterable[tuple[Any, ...]], threads: int) -> Iterator[Result]:
+    """Results in the order of their arguments, so that sums do not depend on the threads. Few are held at once."""
+    with ThreadPoolExecutor(threads, "dgrn-cells") as pool:
+        running: deque[Future[Result]] = deque()
+        for each in arguments:
+            running.append(pool.submit(function, *each))
+            if len(running) >= threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def _moments(piece: Any) -> np.ndarray:
+    """(2, genes) sums and sums of squares of samples x genes."""
+    if isinstance(piece, np.ndarray):
+        return np.array([piece.sum(axis=0, dtype=float), np.einsum("sg,sg->g", piece, piece, dtype=float)])
+    data, ones = piece.data.astype(float), np.ones(piece.shape[0])
+    return np.array([ones @ type(piece)((x, piece.indices, piece.indptr), piece.shape) for x in (data, data * data)])
+
+
+def survey(blocks: Blocks, design: Design, genes: int, threads: int = 1) -> Cells:
     """One pass, for each gene's mean and spread in each condition."""
     sums = np.zeros((2, genes, len(design.sides)))
-    for samples, block in blocks():
-        sums[:, :, int(samples[0] >= design.boundary)] += _moments(block)
+    for side, moments in _in_order(
+        lambda samples, block: (samples[0] >= design.boundary, _moments(block.T)), blocks(), threads
+    ):
+        sums[:, :, int(side)] += moments
     mean, square = sums / [side.stop - side.start for side in design.sides]
     variance = square - mean**2
-    return Cells(blocks, design, mean, np.sqrt(np.where(variance > 1e-12 * square, variance, 0)))
+    return Cells(blocks, design, mean, np.sqrt(np.where(variance > 1e-12 * square, variance, 0)), threads)
 
 
 def _anchors(cells: Cells, regulators: np.ndarray) -> Any:
@@ -89,11 +125,22 @@ def _anchors(cells: Cells, regulators: np.ndarray) -> Any:
     return sparse.csr_array((weights, (rows, np.append(regulators, np.arange(genes)))), (count, genes))
 
 
-def _add(device: Device, piece: Any, right: np.ndarray, out: Any) -> None:
-    if isinstance(piece, np.ndarray):
-        out += device.put(piece) @ device.put(right)
+def _add(device: Device, left: Any, right: np.ndarray, out: Any) -> None:
+    if isinstance(left, np.ndarray):
+        out += device.put(left) @ device.put(right)
     else:
-        add_product(device, piece, device.put(right), out)
+        add_product(device, left, device.put(right), out)
+
+
+def _rows(matrix: Any, part: slice) -> Any:
+    return matrix[part] if isinstance(matrix, np.ndarray) else _columns(matrix.T, part)
+
+
+def _times(piece: Any, right: np.ndarray) -> np.ndarray:
+    """Samples x genes times (genes, k) float32, with k a multiple of STRIP."""
+    out = np.zeros((piece.shape[0], right.shape[1]), np.float32)
+    _add(get_device("cpu"), piece, right, out)
+    return out
 
 
 def reduce(cells: Cells, regulators: np.ndarray, device_name: str) -> tuple[Residuals, np.ndarray]:
@@ -101,16 +148,27 @@ def reduce(cells: Cells, regulators: np.ndarray, device_name: str) -> tuple[Resi
     device, design, (genes, conditions) = get_device(device_name), cells.design, cells.mean.shape
     removed, contrast = design.basis()
     anchors, directions = _anchors(cells, regulators), np.column_stack([removed, contrast])
+    single = anchors[: min(len(regulators), MOST_EXACT)]
+    mixed = anchors[single.shape[0] :].toarray().T
+    mixed = np.pad(mixed, ((0, 0), (0, -mixed.shape[1] % STRIP))).astype(np.float32, order="C")
+    shifts = np.zeros((conditions, genes))  # what the pieces still hold of the means
+
+    def prepare(side: int, samples: np.ndarray, piece: Any) -> tuple[int, Any, np.ndarray, np.ndarray, np.ndarray]:
+        is_dense = isinstance(piece, np.ndarray)
+        by_gene, shifts[side] = piece.T if is_dense else piece.T.tocsr(), 0 if is_dense else cells.mean[:, side]
+        chosen = by_gene[single.indices] if is_dense else by_gene[single.indices].toarray()
+        own = np.hstack([chosen.T * single.data, _times(piece, mixed)])[:, : anchors.shape[0]]
+        own -= (anchors @ shifts[side]).astype(np.float32)
+        return side, by_gene, own, by_gene @ directions[samples], _moments(piece)[1]
+
     products = [device.xp.zeros((genes, anchors.shape[0]), np.float32) for _ in range(conditions)]
     fits, sums = np.zeros((conditions, genes, directions.shape[1])), np.zeros((conditions, genes))
-    shifts = np.zeros((conditions, genes))  # what the pieces still hold of the means
-    for side, samples, piece in cells.pieces():
-        shifts[side] = 0 if isinstance(piece, np.ndarray) else cells.mean[:, side]
-        own = anchors @ piece
-        own = (own if isinstance(own, np.ndarray) else own.toarray()).T - (anchors @ shifts[side]).astype(np.float32)
-        _add(device, piece, own, products[side])
-        fits[side] += piece @ directions[samples]
-        sums[side] += _moments(piece)[1]
+    shares = [slice(genes * k // cells.threads, genes * (k + 1) // cells.threads) for k in range(cells.threads)]
+    for side, by_gene, own, fitted, squared in cells.each(prepare):
+        work = ((device, _rows(by_gene, share), own, products[side][share]) for share in shares)
+        list(_in_order(_add, work, cells.threads))
+        fits[side] += fitted
+        sums[side] += squared
 
     # The products of (values - fit removed') within each condition, expanded into the sums above.
     fit = fits.sum(axis=0)
@@ -148,23 +206,18 @@ def damped_cells(
     cells: Cells, fit: np.ndarray, damping: Damping, genes: np.ndarray
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
     """(condition, subject codes, samples x these genes): the columns that the profiles would have had unreduced."""
-    from scipy import sparse
-
-    device, removed = get_device("cpu"), cells.design.basis()[0]
+    removed = cells.design.basis()[0]
     weighted = (damping.loadings * damping.standard[:, None]).astype(np.float32)
     factors, scale = weighted.shape[1], (damping.scale * damping.standard)[genes].astype(np.float32)
     widened = np.pad(weighted, ((0, 0), (0, padded(factors, STRIP) - factors)))
     taken = np.hstack([fit[genes] * scale[:, None], damping.loadings[genes] * damping.cut * damping.scale[genes, None]])
     taken, fitted = -taken.astype(np.float32).T, fit.T @ weighted
-    for side, samples, piece in cells.pieces():
-        by_sample = piece.T.tocsr() if sparse.issparse(piece) else piece.T
-        scores = np.zeros((len(samples), widened.shape[1]), np.float32)
-        _add(device, by_sample, widened, scores)
-        coordinates = np.hstack([removed[samples], scores[:, :factors] - removed[samples] @ fitted])
-        out = coordinates.astype(np.float32) @ taken
-        if sparse.issparse(piece):
-            own = by_sample[:, genes].tocoo()
-            out.ravel()[own.row.astype(np.intp) * len(genes) + own.col] += own.data * scale[own.col]
-        else:
-            out += by_sample[:, genes] * scale
-        yield side, cells.design.subject[samples], out
+
+    def damp(side: int, samples: np.ndarray, piece: Any) -> tuple[int, np.ndarray, np.ndarray]:
+        scores = _times(piece, widened)[:, :factors] - removed[samples] @ fitted
+        out = np.hstack([removed[samples], scores]).astype(np.float32) @ taken
+        own = piece[:, genes] if isinstance(piece, np.ndarray) else piece[:, genes].toarray()
+        own *= scale
+        return side, cells.design.subject[samples], np.add(out, own, out=out)
+
+    return cells.each(damp)

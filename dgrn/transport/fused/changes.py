@@ -1,9 +1,12 @@
 """Whether an edge's correlation differs between the conditions.
 
-Fisher's test is the start. Four things are added. A change must not follow from a clearer one. The target's slope on the regulator must change too, since a
-correlation also moves when the target merely gains other inputs or noise. The variance is raised to what the subjects' own scatter shows, which
-covers outliers, sparse counts and repeated samples. And pairs are weighted by their correlation over both conditions:
-that is independent of the difference where nothing changed, and is high for an edge that was gained or lost.
+Fisher's test is the start, with four additions:
+
+- A change must not follow from a clearer change of the same target.
+- The target's slope on the regulator must change too: a correlation also moves when a target merely gains noise.
+- The variance is raised to what the subjects' own scatter shows, which covers outliers, sparse counts and repeats.
+- Pairs are weighted by their correlation over both conditions. Where nothing changed, that is independent of the
+  difference, and it is high for an edge that was gained or lost.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -44,7 +47,7 @@ def _own_samples(profiles: Profiles, genes: np.ndarray) -> Iterator[tuple[int, n
 
 
 def _fisher(r: np.ndarray) -> np.ndarray:
-    return np.arctanh(np.clip(r, -_CLOSEST, _CLOSEST))
+    return np.arctanh(np.clip(r, -_CLOSEST, _CLOSEST), dtype=float)  # in single precision, processors differ
 
 
 def _slope_change(problem: FusedProblem, first: np.ndarray, second: np.ndarray, r: np.ndarray) -> np.ndarray:
@@ -118,7 +121,7 @@ def _q_values(p: np.ndarray, tests: int) -> np.ndarray:
     """Benjamini and Hochberg's, where the tests that are not listed count as having found nothing."""
     order, q = np.argsort(p, kind="stable"), np.empty(len(p))
     q[order] = np.minimum.accumulate((p[order] * tests / np.arange(1, len(p) + 1))[::-1])[::-1]
-    return np.minimum(q, 1)
+    return np.clip(q, np.finfo(float).tiny, 1)
 
 
 def change_q(

@@ -18,16 +18,21 @@ _STRIP_VALUES = {"cpu": 1 << 20, "gpu": 1 << 27}
 
 
 class Guide(NamedTuple):
-    """An edge's mass is the data's own, plus the support of the target's neighbours, a floor, and a known edge's."""
+    """An edge's mass is guided x (log(1 + odds) + floor) + (1 - guided) x its mass without a prior; see learning.py."""
 
     likeness: np.ndarray  # (genes, factors) int16 rows of LENGTH: the profiles on their leading directions
-    weights: Any  # (regulators, genes) CSR: how much each known target, and the regulator's own gene, speaks for it
-    column_scale: np.ndarray  # (genes,) turns a column's support into its share of the mass
+    activity: np.ndarray  # (regulators, factors) the same for the signed sum of a regulator's known targets
+    nearness: np.ndarray  # (genes, factors) the likeness, on the directions in which regulons hang together
+    votes: Any  # (regulators, genes) CSR: how much each known target, and the regulator's own gene, speaks for it
+    column_scale: np.ndarray  # (genes,) turns a column's votes into shares
+    known: Any  # (regulators, genes) CSR: the log odds that a known edge gains
+    base: np.ndarray  # (regulators,) added to a share before its logarithm is taken
+    offset: float  # log odds
     floor: np.ndarray  # (regulators,) mass for any target, by the regulator's number of known ones
-    regulated: np.ndarray  # (genes,) the share of that floor which each target takes
-    known: Any  # (regulators, genes) CSR: the mass of the known edges themselves
-    log_v: np.ndarray  # (genes,) the scalings of the plan without a prior, with that plan's share
-    activity: np.ndarray  # (regulators, factors) the signed sum of the known targets' likenesses; 0 if it gives no sign
+    log_v: np.ndarray  # (genes,) the scalings of the plan without a prior
+    slopes: np.ndarray  # of the log odds: on that plan's log mass, the log share, the share, and the link to activity
+    guided: float
+    signed: bool  # whether activity gives an edge's sign
     trust: float  # that the prior applies to these data
     borne_out: float  # the share of its edges that they support
 
@@ -61,9 +66,15 @@ def support(device: Device, likeness: np.ndarray, weights: Any, columns: np.ndar
 
 def apply_guide(device: Device, guide: Guide, rows: np.ndarray, columns: np.ndarray, tile: Array) -> None:
     """Blend the data's strengths for these rows and increasing columns with the prior, in place."""
-    mass = support(device, guide.likeness, guide.weights[rows], columns, guide.column_scale[columns])
+
+    def put(values: np.ndarray, count: int) -> Array:
+        return device.put(np.pad(values, [(0, count - len(values))] + [(0, 0)] * (values.ndim - 1)), np.float32)
+
+    shares = support(device, guide.nearness, guide.votes[rows], columns, guide.column_scale[columns])
+    odds = put(guide.activity[rows], len(rows)) @ put(guide.likeness[columns], tile.shape[1]).T
+    by_row = [put(each[rows], len(rows)) for each in (guide.base, guide.floor)]
+    device.launch(kernels.weigh_links, len(rows), odds, float(guide.slopes[3]) / LENGTH**2, float(guide.offset))
     known = guide.known[rows][:, columns].tocoo()
-    mass[device.put(known.row), device.put(known.col)] += device.put(known.data, np.float32)
-    spare = 0, tile.shape[1] - len(columns)
-    vectors = (device.put(np.pad(each[columns], spare), np.float32) for each in (guide.log_v, guide.regulated))
-    device.launch(kernels.blend, len(rows), tile, mass, *vectors, device.put(guide.floor[rows], np.float32))
+    odds[device.put(known.row), device.put(known.col)] += device.put(known.data, np.float32)
+    vectors = put(guide.log_v[columns], tile.shape[1]), *by_row, device.put(guide.slopes, np.float32)
+    device.launch(kernels.blend, len(rows), tile, shares, odds, *vectors, float(guide.guided))

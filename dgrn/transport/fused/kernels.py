@@ -2,13 +2,28 @@
 
 from typing import NamedTuple
 
-from dgrn.device.lanes import LANES, Array, Value, exp, f32, fabs, gather, i32, load, log, maximum, minimum, store
+from dgrn.device.lanes import (
+    LANES,
+    Array,
+    Value,
+    exp,
+    f32,
+    fabs,
+    gather,
+    i32,
+    load,
+    log,
+    maximum,
+    minimum,
+    store,
+    where,
+)
 
 # Opposed genes are more often two programmes that exclude each other than a repressor and its target.
 NEGATIVE = 0.7
 SHARPNESS = 10.0  # a correlation that is higher by 1 / SHARPNESS makes an edge e times as likely
 GUIDED_SPAN = 2.0  # with a prior, masses span more, so strengths are divided by this to stay within 0..1
-LARGEST_MASS = 4.0  # with a prior, an edge's mass stays below this; it is the mass of strength 1
+LARGEST_MASS = 50.0  # with a prior, an edge's mass stays below this; it is the mass of strength 1
 
 
 class Factors(NamedTuple):
@@ -61,14 +76,33 @@ def liken(row: int, tile: Array, unit: float, column_scale: Array) -> None:
         store(line, column, exp(power) * load(column_scale, column))
 
 
-def blend(row: int, tile: Array, support: Array, log_v: Array, regulated: Array, floor: Array) -> None:
-    """Strengths become the strength of a mixture: the data's own plan, the prior's support, and the row's floor."""
+def weigh_links(row: int, tile: Array, slope: float, offset: float) -> None:
+    """Products with a regulator's activity become log odds, in place."""
     line = tile[row]
     for column in range(0, i32(tile.shape[1]), LANES):
-        plain = exp((load(line, column) - 1.0) * f32(SHARPNESS) + load(log_v, column))
-        mass = (plain + load(support[row], column) + load(regulated, column) * floor[row]) * f32(1 / LARGEST_MASS)
-        strength = log(maximum(mass, 1e-30)) * f32(1 / (GUIDED_SPAN * SHARPNESS)) + 1.0
-        store(line, column, minimum(maximum(strength, 0.0), 1.0))
+        store(line, column, _strength(load(line, column)) * slope + offset)
+
+
+def blend(
+    row: int,
+    tile: Array,
+    shares: Array,
+    log_odds: Array,
+    log_v: Array,
+    base: Array,
+    floor: Array,
+    slopes: Array,
+    guided: float,
+) -> None:
+    """The data's strengths become those of the mass that ``Guide`` describes."""
+    line = tile[row]
+    for column in range(0, i32(tile.shape[1]), LANES):
+        plain, share = (load(line, column) - 1.0) * f32(SHARPNESS) + load(log_v, column), load(shares[row], column)
+        power = load(log_odds[row], column) + plain * slopes[0] + log(share + base[row]) * slopes[1] + share * slopes[2]
+        odds = exp(minimum(power, LARGEST_MASS - 2.0))
+        believed = where(odds < 0.01, odds * (1.0 - odds * 0.5), log(1.0 + odds)) + floor[row]
+        mass = (believed * guided + exp(plain) * (f32(1) - guided)) * f32(1 / LARGEST_MASS)
+        store(line, column, maximum(log(maximum(mass, 1e-30)) * f32(1 / (GUIDED_SPAN * SHARPNESS)) + 1.0, 0.0))
 
 
 def add_influence(

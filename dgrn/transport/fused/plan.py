@@ -10,6 +10,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from dgrn.device import get_device
+from dgrn.transport.fused.kernels import LARGEST_MASS, SHARPNESS
 from dgrn.transport.fused.problem import FusedProblem, Strengths
 from dgrn.transport.plan import BLOCK
 from dgrn.transport.sinkhorn import Spread, State, in_process, sweep
@@ -36,6 +37,8 @@ def solve(tiles: Tiles, spread: Spread) -> State:
     problem = cast(FusedProblem, tiles.problem)
     start = state_of(problem, np.zeros(problem.shape[1]))
     log_sums = _sums(tiles, spread, start.gibbs, start.log_v)[1]
+    if problem.guide:  # each target already has the mass that the prior and the data expect of it
+        return state_of(problem, start.log_v + np.log(LARGEST_MASS) / (SHARPNESS * problem.reg))
     return state_of(problem, -problem.relax / (problem.relax + problem.reg) * log_sums)
 
 
@@ -115,20 +118,21 @@ class FusedPlan(NamedTuple):
         evidence = r * np.sqrt(np.append(1, freedom / max(freedom.sum(), 1)))
         if across:
             genes = problem.regulators[rows]
-            lagged = _dots(across.before, genes, across.after, columns) * across.before_scale[genes]
+            lagged = dots(across.before, genes, across.after, columns) * across.before_scale[genes]
             evidence = np.column_stack([across.within * evidence, across.weight * lagged * across.after_scale[columns]])
         clearest = np.take_along_axis(evidence, np.abs(evidence).argmax(axis=1)[:, None], axis=1)[:, 0]
-        if guide and guide.activity.any():
-            with_activity = _dots(guide.activity, rows, guide.likeness, columns)
+        if guide and guide.signed:
+            with_activity = dots(guide.activity, rows, guide.likeness, columns)
             clearest = np.where(with_activity != 0, with_activity, clearest)
         return np.sign(clearest).astype(int)
 
 
-def _dots(left: np.ndarray, rows: np.ndarray, right: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def dots(left: np.ndarray, rows: np.ndarray, right: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """left[rows[k]] @ right[columns[k]], in float32."""
     out, step = np.empty(len(rows), np.float32), max(1, (1 << 16) // left.shape[1])
     for start in range(0, len(rows), step):
         part = slice(start, start + step)
-        out[part] = np.vecdot(left.take(rows[part], 0), right.take(columns[part], 0), dtype=np.float32)
+        out[part] = np.vecdot(*(x.take(at[part], 0).astype(np.float32) for x, at in ((left, rows), (right, columns))))
     return out
 
 

@@ -9,9 +9,9 @@ from dgrn.transport.direct import best_of
 from dgrn.transport.fused import direct
 from dgrn.transport.fused.across import Across
 from dgrn.transport.fused.design import ratio, squares
+from dgrn.transport.fused.learning import learn_guide, unguided
 from dgrn.transport.fused.plan import FusedPlan, solve, solve_here, state_of
 from dgrn.transport.fused.problem import FusedProblem
-from dgrn.transport.fused.trust import learn_guide, unguided
 from dgrn.transport.replicates import Ranked
 from dgrn.transport.sinkhorn import in_process
 from dgrn.transport.tiles import Tiles
