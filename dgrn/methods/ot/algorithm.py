@@ -7,6 +7,7 @@ from dgrn.io.two_conditions import read_conditions
 from dgrn.methods.known import read_prior
 from dgrn.methods.ot import fused, paper
 from dgrn.methods.ot.demand import transport_demand, will_align
+from dgrn.methods.ot.drivers import candidates
 from dgrn.methods.ot.gene_transport import COST
 from dgrn.methods.ot.options import OtOptions
 from dgrn.methods.ot.pairing import aligner_of
@@ -41,11 +42,14 @@ def prepare(options: OtOptions) -> Work:
         aligner_of(options).check(len(data.before_samples), len(data.after_samples))
     elif data.paired and options.align != "whitened":
         data.notes.append("The samples are paired by name, so --align is not used.")
+    inputs = data.identity() | ({"prior": known.identity()} if known else {})
+    if cost is fused:
+        inputs["drivers"] = [candidates(data, known), data.samples]
     return Work(
         method="ot",
         title=OtNetwork.title,
         parameters=options.parameters() | {"paired": data.paired},
-        inputs=data.identity() | ({"prior": known.identity()} if known else {}),
+        inputs=inputs,
         notes=data.notes,
         claim=Claim(
             OtNetwork.written,

@@ -21,6 +21,7 @@ from dgrn.device.lanes import (
 
 # Opposed genes are more often two programmes that exclude each other than a repressor and its target.
 NEGATIVE = 0.7
+MOST_LOST = 0.12  # of a negative r, which is odds of about 1 to 3: a strong one is repression all the same
 SHARPNESS = 10.0  # a correlation that is higher by 1 / SHARPNESS makes an edge e times as likely
 GUIDED_SPAN = 2.0  # with a prior, masses span more, so strengths are divided by this to stay within 0..1
 LARGEST_MASS = 50.0  # with a prior, an edge's mass stays below this; it is the mass of strength 1
@@ -37,8 +38,12 @@ class Factors(NamedTuple):
     changed: Array  # added to the strength across
 
 
+def _opposed(r: Value) -> Value:
+    return maximum(r * f32(-NEGATIVE), -r - MOST_LOST)
+
+
 def _strength(r: Value) -> Value:
-    return maximum(r, r * f32(-NEGATIVE))
+    return maximum(r, _opposed(r))
 
 
 def one_condition(row: int, tile: Array, sources: Factors, targets: Factors) -> None:
@@ -57,7 +62,7 @@ def two_conditions(row: int, tile: Array, later: Array, sources: Factors, target
         both = (first + second + load(targets.change, column) * change) * load(targets.pooled, column) * pooled
         first, second = first * load(targets.before, column) * before, second * load(targets.after, column) * after
         highest, lowest = maximum(both, maximum(first, second)), minimum(both, minimum(first, second))
-        store(line, column, maximum(highest, lowest * f32(-NEGATIVE)))
+        store(line, column, maximum(highest, _opposed(lowest)))
 
 
 def raise_by_across(row: int, tile: Array, products: Array, sources: Factors, targets: Factors) -> None:

@@ -13,7 +13,7 @@ from dgrn.device import get_device
 from dgrn.transport.fused.across import spaced
 from dgrn.transport.fused.design import ratio, squares
 from dgrn.transport.fused.guide import Guide
-from dgrn.transport.fused.kernels import NEGATIVE, SHARPNESS
+from dgrn.transport.fused.kernels import MOST_LOST, NEGATIVE, SHARPNESS
 from dgrn.transport.fused.neighbours import KnownEdges, Neighbours, Verdicts, judge_by_data, likeness_of, sharpened
 from dgrn.transport.fused.plan import FusedPlan, dots
 from dgrn.transport.fused.problem import REG, FusedProblem
@@ -109,7 +109,7 @@ def _activities(likeness: np.ndarray, edges: KnownEdges, signed: np.ndarray) -> 
 
 
 def _strength(r: np.ndarray) -> np.ndarray:
-    return np.maximum(r, -NEGATIVE * r)
+    return np.max([r, -NEGATIVE * r, -r - MOST_LOST], axis=0)
 
 
 def _ramp(x: float, start: float, end: float) -> float:

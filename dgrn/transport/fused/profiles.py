@@ -12,6 +12,7 @@ LENGTH = 4000
 FACTORS = 100  # the directions that are damped, and on which genes are likened to each other
 REFERENCE = 20  # directions are damped to about the variance of this one; the 10th to the 30th do as well
 BROAD = 0.01  # nor is a direction broad that has less than this share of all variance, as in sparse cells
+CHANGE_SHARE = 0.25  # of a profile at most is its change between the conditions, which is a single observation
 SCARCEST = 0.4  # the log of how much less the scarcest regulator's correlations count than the most abundant one's
 
 
@@ -81,8 +82,8 @@ def make_profiles(found: Residuals, pairs: np.ndarray | None = None) -> tuple[Pr
     two conditions; neither is corrected by the other, which would carry links from one condition into the other.
     """
     genes, within = len(found.values), squares(found.values) + found.rest.sum(axis=1)
-    # The change between the conditions is one observation, so it never outweighs the samples' own variation.
-    contrast = np.clip(found.contrast, -np.sqrt(within), np.sqrt(within))
+    limit = np.sqrt(within * CHANGE_SHARE / (1 - CHANGE_SHARE))
+    contrast = np.clip(found.contrast, -limit, limit)
     standard = ratio(1.0, np.sqrt(within + contrast**2))
     values = np.empty((genes, found.values.shape[1] + 1), found.values.dtype)
     values[:, :-1], values[:, -1] = found.values, contrast
@@ -106,8 +107,9 @@ def make_profiles(found: Residuals, pairs: np.ndarray | None = None) -> tuple[Pr
     values *= scale[:, None]
 
     freedom = found.freedom.sum()
-    spread = np.sqrt((within + found.contrast**2) / max(freedom, 1))
-    weights = _reliability(spread, scores, freedom), _abundance(found.mean, spread)
+    spread = np.sqrt((within + contrast**2) / max(freedom, 1))
+    steady = np.sqrt(found.kept.max(axis=1))  # what is left of an outlier after the cut is still an outlier
+    weights = _reliability(spread, scores, freedom) * steady, _abundance(found.mean, spread)
     rounded, rest = np.rint(values, out=values).astype(np.int16), rest * scale[:, None] ** 2
     profiles = Profiles(rounded, found.split, rest, found.kept, *weights, found.freedom, found.subject)
     return profiles, Damping(standard, scores / np.sqrt(variance), cut, scale)
