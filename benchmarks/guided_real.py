@@ -79,7 +79,7 @@ def courses() -> None:
 def prior() -> None:
     """With the edges into half of the targets as the prior, scored on the other half"""
     bacillus, coli, folder = read("bsubtilis"), read("ecoli_stress"), REAL / "bsubtilis"
-    half = pd.Series(sorted(set(coli.truth["target"]))).sample(frac=0.5, random_state=0)
+    half = np.random.default_rng(0).permutation(sorted(set(coli.truth["target"])))[::2]
     cases = {
         "bsubtilis, by gene": (bacillus, pd.read_csv(folder / "prior_genes.tsv", sep="\t")),
         "bsubtilis, by block": (bacillus, pd.read_csv(folder / "prior_blocks.tsv", sep="\t")),

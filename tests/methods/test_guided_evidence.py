@@ -21,6 +21,15 @@ def test_genes_that_answer_one_stimulus_by_themselves_give_no_sure_edge(kind, re
     assert (network.tables["targets"]["status"] == "ok").sum() <= 2
 
 
+@pytest.mark.parametrize("replicates", [1, 3])
+def test_nearly_silent_genes_that_share_a_stray_read_give_no_sure_edge(replicates):
+    rng, times = np.random.default_rng(0), np.repeat(np.arange(12), replicates)
+    reads = [rng.poisson(0.08, (40, len(times))) * rng.uniform(0.9, 1.1, len(times)) for _ in range(2)]
+    network = search([pd.DataFrame(each, [f"G{k}" for k in range(40)], times) for each in reads], **QUICK)
+    assert network.edges["frequency"].max() < 0.8
+    assert (network.tables["targets"]["status"] == "ok").sum() <= 2
+
+
 def test_copies_of_an_experiment_are_not_new_evidence():
     series, _ = dgrn.simulate_kinetics(30, noise=0.05, seed=2)
     once, thrice = (search(series * times, **EXACT) for times in (1, 3))

@@ -128,6 +128,7 @@ def launch_arguments(
         seen=floats(problem.seen[genes]),
         counts=floats(problem.counts[genes]),
         level=floats(problem.smooth[genes]),
+        errors=floats(problem.least_errors(genes)),
         least_floor=floats(problem.least_floor(genes)),
         residuals=floats(problem.residuals(genes)),
         odds=floats(odds),

@@ -12,6 +12,7 @@ from dgrn.kinetics.guided.layout import (
     CONSTANT,
     FLOOR,
     GAIN,
+    LEAST,
     OBSERVED,
     POINT,
     PREDICTED,
@@ -39,7 +40,7 @@ def set_errors(lowest: Value, drift: Value, decay: float, bench: Bench) -> None:
     floor = maximum(lowest, bench.gene.least_floor)
     lasting = f32(1) / (f32(1) - exp(decay * f32(-2)))  # drift decays too: it tends to this times that of one unit
     slack = floor * f32(0)
-    constant = floor * f32(0)
+    constant, noise = floor * f32(0), floor * f32(0)
     for experiment in range(i32(bounds.shape[0]) - 1):
         first = bounds[experiment]
         size = floor + level[first]
@@ -61,8 +62,11 @@ def set_errors(lowest: Value, drift: Value, decay: float, bench: Bench) -> None:
             constant += log(weight / (floor + seen[p])) * present
             least = weight * (level[p] / size + f32(LEAST_PRECISE)) * f32(PRECISION)
             slack += least * least * present
+            known = weight * bench.gene.errors[p] / size
+            noise += known * known * present
     store(work, FLOOR, floor)
     store(work, SLACK, slack)
+    store(work, LEAST, noise)
     store(work, CONSTANT, constant)
 
 

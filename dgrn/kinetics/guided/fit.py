@@ -34,6 +34,7 @@ from dgrn.kinetics.guided.layout import (
     ERROR,
     EXPERIMENT,
     IS_ON,
+    LEAST,
     LINEAR,
     RESIDUAL,
     SLACK,
@@ -242,7 +243,7 @@ def fit(fixed: int, rounds: int, hopeful: bool, bench: Bench) -> Value:
     for at in range(0, experiments * EXPERIMENT, EXPERIMENT):
         store(stimuli, at + BEST_STRENGTH, load(stimuli, at + STRENGTH))
     for _round in range(rounds):
-        spread = _normal_equations(fixed, bench) + load(work, SLACK)
+        spread = maximum(load(work, LEAST), _normal_equations(fixed, bench) + load(work, SLACK))
         density = _add_priors(size, experiments, worth / spread, bench.beliefs, work, stimuli)
         density += load(work, CONSTANT) * bench.beliefs.independence - log(spread / count) * worth * f32(0.5)
         occam = factor(size, zero, work)

@@ -15,6 +15,7 @@ from dgrn.kinetics.guided.timeline import DIGITS, SETTLING, Timeline, gaps_per_u
 from dgrn.kinetics.series import Experiment
 
 MOST_STEADY = 255  # steady states that models are fitted to; the plan uses all
+SURELY = 0.7  # the share of a standard error that counts, since it is itself estimated from a few values
 LEAST_PEAK = 1e-3  # of a gene's largest value, for one whose curve is nearly all noise
 
 
@@ -32,6 +33,7 @@ class Design(NamedTuple):
     treatments: np.ndarray  # (experiments,) equal for repeats of one treatment
     controls: np.ndarray  # (experiments,) true where there is no stimulus
     steady: np.ndarray  # (genes, steady states), NaN where missing
+    errors: np.ndarray  # (genes, points): standard errors of the means of replicates, 0 where there are none
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Problem:
     seen: np.ndarray  # (genes, points), over `peaks`
     smooth: np.ndarray  # the same without noise
     counts: np.ndarray  # (genes, points)
+    errors: np.ndarray  # (genes, points of the courses), as in the design but over `peaks`
     peaks: np.ndarray  # (genes,), in the data's unit
     regulators: Regulators
     noise: Noise
@@ -64,6 +67,14 @@ class Problem:
         seen = self.seen[genes]
         return np.min(seen, axis=1, where=seen > 0, initial=1) * (seen == 0).any(axis=1)
 
+    def least_errors(self, genes: np.ndarray) -> np.ndarray:
+        """What replicates and the limit of detection show of each value's error, (genes, points).
+
+        No model can be better than that. One that seems to be has met an outlier, or a run of zeros, by chance.
+        """
+        errors = np.pad(self.errors[genes], ((0, 0), (0, self.seen.shape[1] - self.errors.shape[1])))
+        return SURELY * np.where(self.seen[genes] == 0, self.least_floor(genes)[:, None] / 2, errors)
+
     def flat(self, genes: np.ndarray) -> np.ndarray:
         """Whether each of these genes has one value throughout."""
         return np.ptp(self.seen[genes], axis=1) <= 1e-6
@@ -81,7 +92,8 @@ def _steady_course(steady: np.ndarray, usual: np.ndarray) -> Experiment:
 def prepare(experiments: list[Experiment], regulators: np.ndarray, design: Design | None = None) -> Problem:
     """Fill gaps, estimate the noise and rescale the data. `regulators` are gene indices."""
     count = len(experiments)
-    treatments, controls, steady = design or Design(np.arange(count), np.zeros(count, bool), np.zeros((0, 0)))
+    nothing = np.zeros((len(experiments[0].values), 0))
+    treatments, controls, steady, errors = design or Design(np.arange(count), np.zeros(count, bool), nothing, nothing)
     gap = float(np.median(np.concatenate([np.diff(experiment.times) for experiment in experiments])))
     times = [(experiment.times / gap).round(DIGITS) for experiment in experiments]
     values, counts = fill(times, [each.values for each in experiments]), [each.counts for each in experiments]
@@ -108,6 +120,7 @@ def prepare(experiments: list[Experiment], regulators: np.ndarray, design: Desig
         seen=(np.hstack(values) / peaks[:, None]).astype(np.float32),
         smooth=np.hstack(smooth),
         counts=np.hstack(counts).astype(np.float32),
+        errors=(errors / peaks[:, None]).astype(np.float32),
         peaks=peaks,
         regulators=expressed(regulators, np.hstack(smooth)[regulators], peaks[regulators], timeline),
         noise=noise,

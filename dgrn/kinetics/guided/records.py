@@ -48,6 +48,7 @@ class Targets(NamedTuple):
     seen: Array  # (targets, points), over each target's peak
     counts: Array  # replicates behind each value, 0 where missing
     level: Array  # the values without noise
+    errors: Array  # the least standard error that each value is known to have
     least_floor: Array  # (targets,): below which errors cannot be relative
     residuals: Array  # (targets,): how many values are predicted
     odds: Array  # (targets, candidates): prior log odds
@@ -104,6 +105,7 @@ class Gene(NamedTuple):
     seen: Array
     counts: Array
     level: Array
+    errors: Array
     least_floor: float
 
 

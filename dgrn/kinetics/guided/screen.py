@@ -34,6 +34,7 @@ from dgrn.kinetics.guided.layout import (
     COLUMN,
     COUNT,
     FLOOR,
+    LEAST,
     LINEAR,
     MEMBER,
     NODES,
@@ -165,9 +166,9 @@ def _gains(start: int, fixed: int, inhibits: int, left: Value, ridge: Value, tab
         shared += dot * dot
     own = maximum(length - shared, length * f32(ROUNDING)) + ridge
     along = maximum(along, f32(0))  # the other way round is the other sign's business
-    after = maximum(left - along * along / own, left * f32(ROUNDING))
+    after = maximum(maximum(left - along * along / own, left * f32(ROUNDING)), load(work, LEAST))
     worth = load(work, COUNT) * bench.beliefs.independence
-    return (log(left / after) * worth - log(f32(1) + own * worth / after)) * f32(0.5)
+    return (log(maximum(left, after) / after) * worth - log(f32(1) + own * worth / after)) * f32(0.5)
 
 
 def screen(state: Array, fixed: int, inhibits: int, inputs: Inputs, bench: Bench) -> None:

@@ -88,6 +88,8 @@ def _evidence(problem: Problem, genes: np.ndarray, others: np.ndarray) -> np.nda
     count = problem.residuals(genes)[:, None]
     volumes = volumes * count / np.count_nonzero(problem.timeline.gaps)
     stretch = np.sum((np.log(weights) - logs) * predicted, axis=2)[..., None]  # the Jacobian of weights and logarithm
+    known = problem.least_errors(genes) * weights / np.exp(logs)
+    squares = np.maximum(squares, np.sum(known**2 * predicted, axis=2)[..., None])
     likelihood = stretch - (count * np.log(np.maximum(squares / count, 1e-10)) + volumes) / 2
     return problem.beliefs.independence * likelihood.max(axis=(0, 1, 3))
 

@@ -212,7 +212,13 @@ def set_up(item: int, beliefs: Beliefs, shared: Shared, targets: Targets, chains
     """A chain's `Inputs` and `Bench`, with what never changes written into its scratch."""
     target, variant = chains.target[item], chains.variant[item]
     inputs = Inputs(shared.tables[chains.table[item]], shared.centres, targets.odds[target], shared.error_models)
-    gene = Gene(targets.seen[target], targets.counts[target], targets.level[target], targets.least_floor[target])
+    gene = Gene(
+        targets.seen[target],
+        targets.counts[target],
+        targets.level[target],
+        targets.errors[target],
+        targets.least_floor[target],
+    )
     grid = Grid(shared.bounds, shared.gaps, shared.shining[variant])
     bench = Bench(shared.hills[variant], beliefs, grid, gene, _slot_of(scratch))
     store(bench.space.work, CENTRE + DECAY * LANES, beliefs.decay)

@@ -1,4 +1,4 @@
-"""What the samples and a known network suggest before any kinetics: a plan of likely edges, and activities."""
+"""What the samples and a known network suggest before any model is fitted: errors, likely edges and activities."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from dgrn.data.courses import TimeCourses
 from dgrn.kinetics.guided.priors import Listed
-from dgrn.kinetics.guided.problem import Problem
+from dgrn.kinetics.guided.problem import Design, Problem, prepare
 from dgrn.kinetics.guided.timeline import FOLDS
 from dgrn.methods.known import Known
 from dgrn.transport.fused import FusedPlan, fused_plan
@@ -27,6 +27,19 @@ class Plan:
         """Log mass, (targets, regulators)."""
         rows = np.arange(self.fused.problem.shape[0])
         return np.vstack([block for _, block in self.fused.log_blocks(rows, targets)]).T
+
+
+def problem_of(data: TimeCourses) -> Problem:
+    """The time courses in the search's units."""
+    errors, samples = [], data.samples
+    for (times, means, counts), members in zip(data.experiments, samples.members, strict=True):
+        for k, time in enumerate(times):
+            values = samples.values[:, members[samples.times[members] == time]]
+            squares = np.nansum((values - means[:, k, None]) ** 2, axis=1)
+            errors.append(np.sqrt(squares / np.maximum(counts[:, k] * (counts[:, k] - 1), 1)) * (counts[:, k] > 1))
+    treatments, controls = np.array([(course.stimulus, course.control) for course in data.courses]).T
+    design = Design(treatments, controls.astype(bool), data.steady, np.column_stack(errors))
+    return prepare(data.experiments, data.regulators, design)
 
 
 def _logs(values: np.ndarray) -> np.ndarray:

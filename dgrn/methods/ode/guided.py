@@ -14,7 +14,7 @@ from dgrn.data.courses import TimeCourses
 from dgrn.kinetics.findings import Columns, Findings, edges_per_target, reduce_batches, take
 from dgrn.kinetics.guided.ensemble import Batch, Effort, chain_keys
 from dgrn.kinetics.guided.priors import Outside, Prior, power_of, trust_in, with_hubs
-from dgrn.kinetics.guided.problem import Design, Problem, Settings, prepare
+from dgrn.kinetics.guided.problem import Problem, Settings
 from dgrn.kinetics.guided.records import Beliefs
 from dgrn.kinetics.guided.search import Output, Search, count_batch, search_batch
 from dgrn.kinetics.guided.settings import choose
@@ -22,7 +22,7 @@ from dgrn.kinetics.guided.timeline import DIGITS
 from dgrn.kinetics.guided.unmeasured import explained, measured_odds, rival_evidence
 from dgrn.methods.known import Known
 from dgrn.methods.ode.batches import STEPS_PER_SWEEP, gathered, map_batches
-from dgrn.methods.ode.guesses import activities_of, listed_in, plan_of
+from dgrn.methods.ode.guesses import activities_of, listed_in, plan_of, problem_of
 from dgrn.methods.ode.options import OdeOptions
 from dgrn.methods.ode.perturbations import knockout_odds
 from dgrn.methods.ode.pilot import PILOT, PilotSearches
@@ -34,6 +34,7 @@ LAST_ROUND = Effort(chains=8, sweeps=8, screens=2)
 SAMPLE_GENES = 200
 PLACES, FEW_GENES = 32, 50  # in all of a target's chains together, unless the data have so few genes
 MOST_FIRST_CHAINS = 4  # for each of a few genes, whose luck would not average out
+DOUBTED_ACTIVITY = 1.5  # more targets that it must explain, if the samples do not bear the known network out
 USUAL_STIMULI = 10  # the experiments and genes that the usual odds of a stimulus are worth
 MOST_CHAINS, MOST_SWEEPS = 64, 2**20
 
@@ -72,11 +73,6 @@ def _effort(problem: Problem, trials: int | None) -> Effort:
     return LAST_ROUND._replace(chains=chains, sweeps=int(np.clip(round(sweeps / chains), 2, MOST_SWEEPS)))
 
 
-def _problem(data: TimeCourses) -> Problem:
-    treatments, controls = np.array([(course.stimulus, course.control) for course in data.courses]).T
-    return prepare(data.experiments, data.regulators, Design(treatments, controls.astype(bool), data.steady))
-
-
 def _sample(problem: Problem, names: np.ndarray, stream: str) -> np.ndarray:
     """Genes that vary, in an order that their names and the seed decide."""
     varying = np.flatnonzero(~problem.flat(np.arange(len(names))))
@@ -89,8 +85,11 @@ def _round(job: Job, stage: str, search: Search, batch: Batch) -> _Round:
     return _Round(**gathered(job, stage, count_batch, search, batch))
 
 
-def _first_round(job: Job, search: Search, batch: Batch, known: Known | None) -> tuple[Problem, _Round]:
-    """Search the sample without a prior. A regulator acts through its activity if that explains more of it."""
+def _first_round(job: Job, search: Search, batch: Batch, known: Known | None, trust: float) -> tuple[Problem, _Round]:
+    """Search the sample without a prior. A regulator acts through its activity if that explains more of it.
+
+    `trust` is the plan's in the known network, from 0 to 1.
+    """
     problem, plain = search.problem, _round(job, "search-round-1", search, batch)
     if known is None:
         return problem, plain
@@ -105,7 +104,8 @@ def _first_round(job: Job, search: Search, batch: Batch, known: Known | None) ->
     active = acting("search-activities", possible)[1]
     wins = expit(active.gain - plain.gain, dtype=float)
     # One target's worth of the general tendency decides for a regulator that the sample has no use for.
-    better = wins @ active.frequency - (1 - wins) @ plain.frequency + (2 * wins.mean() - 1) > 0
+    gain = wins @ active.frequency - (1 - wins) @ plain.frequency + (2 * wins.mean() - 1)
+    better = gain > DOUBTED_ACTIVITY * (1 - trust)
     chosen = possible & (better | problem.regulators.flat)
     return acting("search-inputs", chosen) if chosen.any() else (problem, plain)
 
@@ -139,7 +139,7 @@ def guided_search(job: Job, data: TimeCourses, options: OdeOptions, known: Known
     """`known` is the user's prior. Times in the options are in the data's unit."""
     known = known and known.of(data.genes[data.regulators])
     with job.stage("prepare"):
-        problem, plan, knocked = _problem(data), plan_of(data, known), knockout_odds(data)
+        problem, plan, knocked = problem_of(data), plan_of(data, known), knockout_odds(data)
         sample = _sample(problem, data.genes, f"{options.seed} settings")
         rival = rival_evidence(problem, np.union1d(sample, data.targets))
     search = Search(problem, data.genes, job.device, f"{options.seed} settings", PILOT, Prior(), rival)
@@ -150,7 +150,7 @@ def guided_search(job: Job, data: TimeCourses, options: OdeOptions, known: Known
     sample = np.sort(sample)
     effort = FIRST_ROUND._replace(chains=min(SAMPLE_GENES // len(sample), MOST_FIRST_CHAINS))
     search = search._replace(stream=f"{options.seed} first", effort=effort)
-    problem, first = _first_round(job, search, Batch(sample, [settings] * len(sample)), known)
+    problem, first = _first_round(job, search, Batch(sample, [settings] * len(sample)), known, plan.trust)
     problem = replace(problem, beliefs=problem.beliefs._replace(stimulus_odds=first.stimulus_odds))
     found, power = first.found, power_of(plan(sample), expit(-first.measured))
     outside = knocked and Outside(*knocked)
