@@ -26,6 +26,7 @@ FAINT, LEAST_FACTOR = 0.2, 0.01
 # In data that the kinetics explain, a target that they miss tends to have more regulators than a model holds, and the
 # ones that were found are right this often.
 STILL_RIGHT = 0.75
+MODESTY = 0.7  # the power of odds above 1 that makes them true as often as they say, on simulations
 
 
 class Search(NamedTuple):
@@ -81,6 +82,12 @@ def count_batch(search: Search, batch: Batch) -> Columns:
     return {"frequency": found.frequency.sum(axis=1), "gain": gain.astype(np.float32), "stimuli": stimuli}
 
 
+def _modest(frequency: np.ndarray) -> np.ndarray:
+    """Frequencies, (targets, 2, regulators), with room left for the good models that no chain found."""
+    total = np.clip(frequency.sum(axis=1, keepdims=True), 0.5, 1)
+    return frequency / total / (1 + (1 / total - 1) ** MODESTY)
+
+
 def _fall_back(odds: np.ndarray, frequency: np.ndarray) -> np.ndarray:
     """The probability of each edge if the target's input was not measured, (targets, 2, regulators).
 
@@ -112,7 +119,7 @@ def search_batch(output: Output, batch: Batch) -> Columns:
 
     unmeasured = np.where(flat, 0, 1 - explained(_over_rival(search, targets, found, odds), output.measured))
     doubt = unmeasured[:, None, None] * (1 - STILL_RIGHT * expit(output.measured))
-    frequency = (1 - doubt) * found.frequency + doubt * _fall_back(odds.edges, found.frequency)
+    frequency = (1 - doubt) * _modest(found.frequency) + doubt * _fall_back(odds.edges, found.frequency)
     frequency[flat] = 0
     gain = found.posterior.max(axis=1) - alone.posterior.max(axis=1)
     error, unexplained = _misfit(problem, targets, fitted)
