@@ -51,6 +51,7 @@ class Conditions:
     covariate_names: list[str]  # one for each of those columns
     regulators: np.ndarray  # increasing indices into genes
     listed: Sequence[str] | None  # the regulators that were asked for, measured or not; None for all genes
+    detected: float  # the share of values above their gene's lowest, before filters: small for single cells
     unused: dict[str, int]  # reason -> samples that were read and left out
     notes: list[str]  # what was done to the input, as sentences for the user
     left_out: dict[str, str]  # gene -> reason
@@ -197,6 +198,7 @@ def make_conditions(
         covariate_names=design.covariates.names,
         regulators=sources,
         listed=listed,
+        detected=1 - float(census.at_low.mean()) / len(design.samples),
         unused=design.unused,
         notes=notes,
         left_out=dict(sorted(left_out.items())),

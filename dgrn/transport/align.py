@@ -17,8 +17,7 @@ LEAST_REG = 0.002  # below this, exp(-cost / reg) and POT's corrections to it le
 FEASIBLE = 0.02  # how far a sample's mass may exceed 1 in an entropic plan that is then rounded to pairs
 MOST_TOGETHER = 6_000  # samples of both conditions that are all compared; more are cells, with no subjects to find
 TILE = 1_500  # samples of a condition that are then paired at a time: enough to hold a like cell for each
-FAINT = 2.0  # standard deviations above unrelated cohorts, which hint at subjects
-PULL = 1.5, 0.9  # of like to like against the evidence of subjects, with no sign of those and with a faint one
+PULL = 1.5, 0.3  # of like to like against the evidence of subjects, as their excess goes from 0 to LEAST_EXCESS
 
 
 @dataclass(frozen=True)
@@ -71,11 +70,11 @@ class Aligner:
         weights = agreement(*(known or map(self.profiles, (before, after))))
         cost = -partial_correlations(before, after, weights)[:n, n:]
         cost = standardise(standardise(cost.T).T) if n <= m else standardise(standardise(cost).T).T
-        if standing < LEAST_EXCESS:
+        if standing < np.inf:
             # With no subjects to find, pair like with like: the same subtype or cell type.
             unlike = _distances(*shared_coordinates(before, after))
             unlike -= unlike.mean(axis=int(n <= m), keepdims=True)
-            cost += np.interp(standing, (0, FAINT), PULL).item() * unlike / max(unlike.std(), 1e-9)
+            cost += np.interp(standing, (0, LEAST_EXCESS), PULL).item() * unlike / max(unlike.std(), 1e-9)
         return match(cost, budget)
 
     def _pair_by_cosine(self, before: np.ndarray, after: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
@@ -111,13 +110,8 @@ class Alignment(NamedTuple):
 
     @property
     def standing(self) -> float:
-        """The sign of common subjects that the samples were paired under."""
-        return _standing(self.excess, self.informative)
-
-
-def _standing(found: float, related: bool) -> float:
-    """An excess that look-alikes explain is only a faint sign."""
-    return found if related else min(found, FAINT)
+        """The sign of common subjects: the excess, or infinity once they are found."""
+        return np.inf if self.informative else self.excess
 
 
 def align(
@@ -140,8 +134,8 @@ def align(
     known = [aligner.profiles(before), aligner.profiles(after)]
     evidence = held_out_kinship(*known)
     found = excess(evidence, rng)
-    related = found >= LEAST_EXCESS and lie_across(before, after, rng)
-    rows, columns = aligner.pair(before, after, _standing(found, related), known)
+    related = found >= LEAST_EXCESS and lie_across(before, after, rng, lenient=found >= 2 * LEAST_EXCESS)
+    rows, columns = aligner.pair(before, after, np.inf if related else found, known)
     del known
     sure = confidence(evidence, rows, columns, rng) if related else np.zeros(len(rows))
     # The paper's cost can miss the pairs that the evidence shows to be there.

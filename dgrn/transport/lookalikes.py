@@ -13,6 +13,7 @@ from dgrn.transport.factors import standardise
 LEAST_RIDGE = 1e-3  # of a sample's variance; it keeps the inverse finite where samples are copies
 RELABELLINGS = 1_000
 LEVEL = 0.025
+ALIKE = 0.85  # the spread of similarities across the conditions over that within, from which they are one tissue
 MOST_WEIGHT = 2.0  # of one pair, in standard deviations, so that a few copies cannot outvote all other pairs
 
 
@@ -37,8 +38,11 @@ def partial_correlations(before: np.ndarray, after: np.ndarray, weights: np.ndar
     return precision
 
 
-def lie_across(before: np.ndarray, after: np.ndarray, rng: np.random.Generator) -> bool:
-    """Whether the closest pairs of all samples lie across the conditions more than if those were dealt at random."""
+def lie_across(before: np.ndarray, after: np.ndarray, rng: np.random.Generator, lenient: bool) -> bool:
+    """Whether the closest pairs of all samples lie across the conditions more than if those were dealt at random.
+
+    Unlike tissues, such as normal and tumour, have closer look-alikes within than across. `lenient` allows for that.
+    """
     z = partial_correlations(before, after)
     total, (first, second) = len(z), _sides(before.shape[1])
     centre, spread = _bulk(z[first, second])
@@ -47,8 +51,7 @@ def lie_across(before: np.ndarray, after: np.ndarray, rng: np.random.Generator) 
         within = z[side, side]
         centre, own = _bulk(within[~np.eye(len(within), dtype=bool)].reshape(len(within), -1))
         within -= centre
-        # Where the conditions share less of their structure, look-alikes across them are weaker in proportion.
-        within *= min(1, spread / own) / own
+        within *= (min(1, spread / own / ALIKE) if lenient else 1) / own
 
     bar = NormalDist().inv_cdf(1 - 1 / total)  # which one stranger of each sample passes
     one, other = np.nonzero(np.triu(z > bar, 1))

@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import ot
+import pandas as pd
 import pytest
 
 import dgrn
@@ -208,3 +210,11 @@ def test_the_default_alignment_does_not_import_pot():
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "dgrn.transport.align" in modules
     assert "ot" not in modules
+
+
+def test_two_groups_of_one_real_cohort_share_no_subject():
+    folder = Path(__file__).resolve().parents[3] / "shared" / "data" / "real" / "scanb_er"
+    if not folder.exists():
+        pytest.skip("the public data are not at ../shared/data")
+    values, sheet = (pd.read_csv(folder / name, sep="\t", index_col=0) for name in ("expression.tsv.gz", "samples.tsv"))
+    assert not align(*(values[sheet.index[sheet["nhg"] == grade]].to_numpy() for grade in ("G2", "G3"))).informative

@@ -15,7 +15,7 @@ from dgrn.runtime.job import Job
 from dgrn.transport.align import Aligner, Alignment, align
 
 MOST_ALIGNED = 2_000  # samples in a condition; more are cells, or a cohort whose subjects have names
-CELLS_DETECT = 0.25  # of the genes in use, at most; a tissue shows nearly all
+CELLS_DETECT = 0.25  # of the genes, at most; a tissue shows nearly all
 
 
 class Pairs(NamedTuple):
@@ -49,7 +49,7 @@ def why_not_aligned(data: Conditions) -> str | None:
         return f"a condition has under {MIN_SAMPLES} samples"
     if data.values.sparse or max(sizes) > MOST_ALIGNED:
         return "they are too many to be subjects whose names are lost"
-    if np.count_nonzero(data.before) < CELLS_DETECT * data.before.size:
+    if data.detected < CELLS_DETECT:
         return "they are single cells, none of which is measured twice"
     if data.named_subject.max() + 1 < sum(sizes):
         return "their subjects are known"
