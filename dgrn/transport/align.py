@@ -17,7 +17,7 @@ LEAST_REG = 0.002  # below this, exp(-cost / reg) and POT's corrections to it le
 FEASIBLE = 0.02  # how far a sample's mass may exceed 1 in an entropic plan that is then rounded to pairs
 MOST_TOGETHER = 6_000  # samples of both conditions that are all compared; more are cells, with no subjects to find
 TILE = 1_500  # samples of a condition that are then paired at a time: enough to hold a like cell for each
-PULL = 1.5, 0.3  # of like to like against the evidence of subjects, as their excess goes from 0 to LEAST_EXCESS
+PULL = 1.4, 0.6  # of like to like against the evidence of subjects, as their excess goes from 0 to LEAST_EXCESS
 
 
 @dataclass(frozen=True)
