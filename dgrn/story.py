@@ -121,7 +121,7 @@ class Story:
         """The answer in one sentence, without its full stop."""
         between = " between " + listed(self.drivers.conditions if self.drivers else self.conditions)
         if self.empty:
-            return "Nothing was found" + (f" that differs{between}" if self.drivers or self.changes else "")
+            return "Nothing was found" + (f": no regulator stands out{between}" if self.drivers else "")
         if self.drivers and (names := self.drivers.leading["regulator"].tolist()):
             best, one = listed(names[:NAMED]), len(names) == 1
             if self.drivers.verdict.passed is None:

@@ -9,7 +9,7 @@ from dgrn.data.names import few, plural
 from dgrn.network import Network
 from dgrn.story import FALSE_SHARE, Column, Columns, Drivers, Fact, Verdict, counted
 
-Q_RULE = f"q < {FALSE_SHARE}, so about 1 in {1 / FALSE_SHARE:.0f} of those that pass is expected to be chance."
+Q_RULE = f"q < {FALSE_SHARE}: about 1 in {1 / FALSE_SHARE:.0f} that pass may be chance."
 ENDS: Columns = {
     "regulator": Column("The gene that may regulate."),
     "target": Column("The gene that may be regulated."),
@@ -36,7 +36,10 @@ def drivers_of(network: Network, conditions: tuple[str, str], unit: str = "") ->
         rule = "There are too few independent samples for a q-value that holds."
         return Drivers(table, Verdict(None, "Drivers were ranked, but not tested", rule), conditions, unit)
     sentence = f"{counted(int(passed.sum()), 'driver')} among {plural(len(table), 'candidate regulator')}"
-    return Drivers(table, Verdict(passed, sentence, f"The rule is {Q_RULE}"), conditions, unit)
+    none = f"None has q < {FALSE_SHARE}. Single genes may still differ: they were not tested."
+    return Drivers(
+        table, Verdict(passed, sentence, f"The rule is {Q_RULE}" if passed.any() else none), conditions, unit
+    )
 
 
 def driver_columns(first: str, second: str) -> Columns:
@@ -47,12 +50,12 @@ def driver_columns(first: str, second: str) -> Columns:
         "q_value": Column("The share of chance findings to expect among regulators that are at least this sure."),
         "targets": Column("The number of genes from which its activity is judged.", "targets used"),
         "targets_z": Column(
-            "How far those genes moved together; within 2 is usual for any regulator.", "targets' shift"
+            "How far those genes moved together; within 2 is usual for any regulator.", "targets' shift", main=False
         ),
         "own_change": Column(f"Its own mRNA in {second} less that in {first}, on the log scale.", "own mRNA"),
         "time": Column("When it turns: the time at which it reaches half of its largest difference.", "turns at"),
         "condition": Column("The treatment in which it differs most from the control."),
-        "leading_targets": Column("The targets that speak most for the change.", main=False),
+        "leading_targets": Column("The targets that speak most for the change; click the row for all ten."),
     }
 
 
@@ -69,6 +72,7 @@ def sample_facts(design: dict[str, Any]) -> list[Fact]:
 
 def gene_fact(network: Network) -> Fact:
     genes, regulators, left_out = len(network.genes), len(network.regulators), len(network.tables.get("left_out", ()))
-    roles = f"{regulators:,}" if regulators < genes else "all"
-    roles += " tried as regulators" + f" and {len(network.searched):,} as targets" * (len(network.searched) < genes)
-    return Fact("Genes", f"{genes:,} used, {roles}" + f"; {left_out:,} left out" * bool(left_out))
+    roles = [f"{regulators:,} as regulators"] * (regulators < genes)
+    roles += [f"{len(network.searched):,} as targets"] * (len(network.searched) < genes)
+    used = f"{genes:,} used" + f" (in edges, {' and '.join(roles)})" * bool(roles)
+    return Fact("Genes", used + f"; {left_out:,} left out" * bool(left_out))

@@ -64,12 +64,17 @@ def _differing(names: Sequence[str], margin: int) -> list[str]:
 
 def short_names(names: Sequence[str], most: int = TITLE_LENGTH) -> list[str]:
     """Names cut to what tells them apart. Where that fails, all are numbered."""
-    start = names[0][: _shared_start(names)].rfind(" ") + 1  # the words that all start with, such as a file's name
-    whole = pd.Series([name[start:] for name in names] if all(name[start:][:1].isalpha() for name in names) else names)
+    whole = pd.Series(names)
     short = whole.map(lambda name: _cut(name, most))
     for _, alike in whole[short.duplicated(keep=False)].groupby(short):
         short[alike.index] = [_cut(name, most) for name in _differing(alike.tolist(), most // 3)]
     return short.tolist() if short.is_unique else [f"{at}: {name}" for at, name in enumerate(short, 1)]
+
+
+def _titles(names: Sequence[str]) -> list[str]:
+    """Without the words that all start with, such as a file's name, unless that leaves a bare number."""
+    start = names[0][: _shared_start(names)].rfind(" ") + 1
+    return short_names([name[start:] for name in names] if all(name[start:][:1].isalpha() for name in names) else names)
 
 
 def courses(network: Network) -> list[Course]:
@@ -80,7 +85,7 @@ def courses(network: Network) -> list[Course]:
     columns = [np.flatnonzero(arrays["experiment"] == at) for at in range(len(names))]
     return [
         Course(name, title, arrays["times"][own], own, np.flatnonzero(repeated == at))
-        for at, (name, title, own) in enumerate(zip(names, short_names(names), columns, strict=True))
+        for at, (name, title, own) in enumerate(zip(names, _titles(names), columns, strict=True))
     ]
 
 

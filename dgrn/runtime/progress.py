@@ -83,7 +83,7 @@ class Board:
             "stage": plain(self.stage, self.words),
             "elapsed": duration(time.monotonic() - self._start),
             "parts": self._parts(),
-            "curve": self.curve and self.curve._asdict(),
+            "curve": self.curve and self.curve._replace(title=plain(self.curve.title, self.words))._asdict(),
             "table": self.table and self.table._asdict(),
             "outcome": [self.failure] if self.failure else self.outcome,
         }
@@ -97,7 +97,9 @@ class Board:
         for place, title in enumerate(titles):
             part = begun.get(title, Part(title, resumed=place < at))
             state = "done" if place < at else "waiting" if place > at else "failed" if self.failure else "running"
-            progress = [each.snapshot(self.words) for each in list(part.progress.values())]
+            # Stages that share their words share one bar, which shows the latest.
+            latest = {plain(stage, self.words): each for stage, each in list(part.progress.items())}
+            progress = [{"stage": words} | each.snapshot() for words, each in latest.items()]
             parts.append({"title": title, "state": state, "resumed": part.resumed, "progress": progress})
         return parts
 
@@ -121,9 +123,8 @@ class Progress:
         text = f"{self.stage}: {self.done:,} of {self.total:,} {self.unit}, {detail}{detail and ', '}{self._when}"
         log.info(text, extra={"transient": not finished})
 
-    def snapshot(self, words: Mapping[str, str]) -> dict[str, Any]:
+    def snapshot(self) -> dict[str, Any]:
         return {
-            "stage": plain(self.stage, words),
             "done": int(self.done),
             "total": int(self.total),
             "unit": self.unit,

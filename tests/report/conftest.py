@@ -16,7 +16,8 @@ def show(page, tmp_path):  # noqa: F811
     path = tmp_path / "report.html"
 
     def show(run):
-        page.goto("about:blank")
+        if page.url != "about:blank":  # or only the part after the # would change
+            page.goto("about:blank")
         page.goto(dgrn.write_report(run, path).as_uri())
         return ready(page)
 

@@ -61,6 +61,12 @@ def test_filters_choose_the_rows_and_the_picture_follows(show, compared):
     page.click("#filters button:text-is('Reset')")
     assert rows_found(page) == len(compared.believed)
 
+    page.click("#filters button:text-is('Only the drivers')")
+    page.select_option("#filter-size", "50")
+    expect(
+        compared.believed[compared.believed["regulator"].isin(compared.drivers.query("q_value < 0.05")["regulator"])]
+    )
+
     for typed, message in (("MUC1, R03", "Not in this run: MUC1"), ("stabilty > 1", "The columns are rank")):
         page.fill("#filter-genes", typed)
         assert message in page.inner_text("#filter-problem")
@@ -112,7 +118,8 @@ def test_the_selection_and_the_filters_survive_a_reload(show, compared):
     page.click("nav a:text-is('Drivers')")
 
     def state():
-        return page.inner_text("#inspector h2"), drawn_edges(page), column(page, "drivers", "regulator")
+        tables = column(page, "drivers", "regulator"), column(page, "hubs", "gene")
+        return page.inner_text("#inspector h2"), drawn_edges(page), tables
 
     before = state()
     page.reload()

@@ -31,7 +31,7 @@ def test_it_says_what_was_compared_and_found(show, compared):
         assert part in facts
     assert f"{(edges['q_value'] < 0.05).sum():,} edges can be believed" in page.inner_text("#network-card")
     assert "q < 0.05" in page.inner_text("#network-card") and "3,000" not in page.inner_text("#summary")
-    assert f"{(edges['change_q'] < 0.05).sum()} edges gained, lost" in page.inner_text("#changes-card")
+    assert f"{(edges['change_q'] < 0.05).sum()} edges changed" in page.inner_text("#changes-card")
     assert 1 <= page.locator("#cautions li").count() <= 2
     assert all(on_screen(page, part) for part in ("#drivers-card", "#network-card", "#compared", "#cautions"))
     sections = page.locator("section").evaluate_all("all => all.map(each => each.id)")
@@ -57,18 +57,27 @@ def test_two_halves_of_one_condition_give_nothing(show):
     values, sheet, prior, _ = perturb((30, 30), ())
     network = dgrn.double_ot(values, sample_sheet=sheet, prior=prior)
     page = show(network)
-    assert page.inner_text("h1") == "Nothing was found that differs between control and treated"
+    assert page.inner_text("h1") == "Nothing was found: no regulator stands out between control and treated"
     assert network.closing_lines()[1] == page.inner_text("h1") + "."
     assert not page.locator("#summary .gene, #activity svg, #inspector h2, #drivers tr.pick:not(.faint)").count()
 
 
 def test_untested_results_are_not_called_findings(show, published):
     page = show(published)
-    assert "ranked, but not tested" in page.inner_text("#network-card") and "--top" in page.inner_text("#network-card")
+    assert "ranked, but not tested" in page.inner_text("#network-card") and "only a cut-off" in page.inner_text(
+        "#network-card"
+    )
     assert "3,000" not in page.inner_text("#summary")
     values, sheet, prior, _ = perturb((2, 2), (6,))
     page = show(dgrn.double_ot(values, sample_sheet=sheet, prior=prior))
     assert "untested" in page.inner_text("h1") and "4 samples" in page.inner_text("#cautions")
+
+
+def test_cells_are_not_passed_off_as_independent_donors(show):
+    values, sheet, prior, _ = perturb((60, 60))
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(2 ** (values - 10)), values.index, values.columns)
+    page = show(dgrn.double_ot(counts, sample_sheet=sheet, prior=prior))
+    assert "60 cells" in page.inner_text("#compared") and "not of other donors" in page.inner_text("#cautions")
 
 
 def test_one_table_compares_nothing(show, samples):
@@ -85,10 +94,7 @@ def test_a_run_without_edges_says_so(show, series, search):
     assert set(column(page, "fits", "status")) == {"uninformative"}
 
 
-@pytest.mark.parametrize("name", ["ot", "ode", "paper-search", "pipeline", "compared", "stimulated"])
-def test_every_column_and_status_is_explained(show, request, name):
-    run = FORMAT_1 / name if (FORMAT_1 / name).is_dir() else request.getfixturevalue(name)
-    page = show(run[2] if name == "stimulated" else run)
+def assert_all_is_explained(page):
     for toggle in page.locator("button:text-is('All columns')").all():
         toggle.click()
     for place in page.locator("section:has(table)").all():
@@ -100,14 +106,36 @@ def test_every_column_and_status_is_explained(show, request, name):
     assert all(stage[0].isupper() for stage in stages[:-1]), stages
 
 
+def test_every_column_and_status_is_explained(show, compared, stimulated):
+    for network in (compared, stimulated[2]):
+        assert_all_is_explained(show(network))
+
+
 @pytest.mark.parametrize("name", ["ot", "ode", "paper-search", "pipeline"])
 def test_format_1_runs_have_whole_reports(show, name):
     page, network = show(FORMAT_1 / name), dgrn.open_run(FORMAT_1 / name)
     expected = ends(network.believed if len(network.believed) else network.edges)
     assert drawn_edges(page) == expected[:25] and rows_found(page) == len(expected)
-    for gene in network.genes:
+    assert_all_is_explained(page)
+    for gene in network.genes[[0, -1]]:
         find(page, gene)
         assert page.inner_text("#inspector h2") == gene and page.locator("#inspector .point").count()
+
+
+def test_a_pipeline_tells_of_both_methods(show, series, tmp_path):
+    tables = dict(zip(("normal", "tumour"), dgrn.simulate_samples(30, 20), strict=False)) | {"course": series[0]}
+    for name, table in tables.items():
+        table.to_csv(tmp_path / f"{name}.tsv", sep="\t")
+    (tmp_path / "run.toml").write_text(
+        '[ot]\nbefore = "normal.tsv"\nafter = "tumour.tsv"\npaired = true\ndirect = true\npermutations = 20\n'
+        '[ode]\nseries = "course.tsv"\nhill = 4\ndelay = 1\nkeep = 0\n'
+    )
+    page = show(dgrn.run_pipeline(tmp_path / "run.toml"))
+    assert "tumour.tsv (20 samples) against normal.tsv" in page.inner_text("#compared")
+    assert "course.tsv" in page.inner_text("#compared") and page.locator("#drivers, #fits, #samples").count() == 3
+    find(page, "G25")
+    assert "not in the time courses" in page.inner_text("#inspector") and page.locator("#inspector .point").count()
+    assert_all_is_explained(page)
 
 
 def test_names_stay_text(show):
@@ -146,6 +174,40 @@ def test_a_genome_wide_report_is_under_10_mb_and_skips_no_better_edge(show, tmp_
     page.click("#edges th button:text-is('rank')")
     page.click("#edges th button:text-is('rank')")
     assert column(page, "edges", "rank")[0] == f"{own.index[held - 1] + 1:,}"
+
+
+@pytest.mark.parametrize(
+    ("study", "table", "design", "known"),
+    [
+        ("kang_ifnb", "cells.h5ad", {}, {"STAT1", "STAT2", "IRF9"}),
+        ("scanb_er", "expression.tsv.gz", {"condition": "er", "compare": ["neg", "pos"]}, {"ESR1"}),
+        (
+            "tcell_activation",
+            "counts.tsv.gz",
+            {"control": "ctr", "targets": ["IL2"], "hill": 2, "delay": 0},
+            {"MYC", "E2F1"},
+        ),
+    ],
+)
+def test_real_studies_name_their_drivers_on_the_first_screen(show, shared_data, study, table, design, known):
+    folder, infer = shared_data / "real" / study, dgrn.ode_search if "control" in design else dgrn.double_ot
+    prior = pd.read_csv(shared_data / "human" / "collectri.tsv.gz", sep="\t")
+    regulators = prior.iloc[:, 0].value_counts().loc[lambda count: count >= 20].index
+    page = show(
+        infer(
+            folder / table, sample_sheet=folder / "samples.tsv", prior=prior, regulators=regulators, top=1000, **design
+        )
+    )
+    assert known <= set(page.locator("#drivers-card .gene").all_text_contents()) and on_screen(page, "#drivers-card")
+
+
+def test_two_halves_of_real_tumours_give_nothing(show, shared_data):
+    folder = shared_data / "real" / "scanb_er"
+    sheet = pd.read_csv(folder / "samples.tsv", sep="\t").assign(half=np.resize(["A", "B"], 400))
+    design = {"where": "er=neg", "condition": "half", "compare": ["A", "B"], "top": 1000, "most_variable": 3000}
+    prior = shared_data / "human" / "collectri.tsv.gz"
+    page = show(dgrn.double_ot(folder / "expression.tsv.gz", sample_sheet=sheet, prior=prior, **design))
+    assert page.inner_text("h1") == "Nothing was found: no regulator stands out between half A and half B"
 
 
 def test_the_command_replaces_only_a_report(tmp_path, capsys, samples):

@@ -5,7 +5,7 @@ from dgrn.story import Column, Columns
 
 STAGES = {
     "prepare": "Measuring the noise",
-    "settings-.*": "Choosing the delay and the steepness of responses",
+    "settings-.*": "Choosing the models' settings",
     r"search-round-\d+": "A first look for hubs",
     "search-(activities|inputs)": "Trying the regulators' activities in place of their mRNA",
     "search": "Fitting models to each gene",

@@ -7,10 +7,12 @@ import numpy as np
 
 from dgrn.data.conditions import Conditions
 from dgrn.methods.ot.options import OtOptions
-from dgrn.methods.ot.pairing import Pairs
+from dgrn.methods.ot.pairing import CELLS_DETECT, Pairs
 from dgrn.methods.ot.words import UNNAMED
 from dgrn.report.views import MOST_SAMPLES, evenly
 from dgrn.runtime.stored import Arrays
+
+PROBED = 20  # samples that tell single cells from tissue
 
 
 def _file_name(source: Any) -> str:
@@ -29,11 +31,12 @@ def _condition_names(data: Conditions, options: OtOptions) -> list[str]:
 
 def design_record(data: Conditions, options: OtOptions) -> dict[str, Any]:
     """The key `design` of run.json."""
+    some = data.values.dense(evenly(len(data.samples), PROBED))
     sources = options.before, options.after, options.sample_sheet
     return {
         "conditions": dict(zip(_condition_names(data, options), np.bincount(data.condition).tolist(), strict=True)),
         "subjects": int(data.named_subject.max()) + 1,
-        "cells": data.values.sparse,
+        "cells": bool(np.count_nonzero(some) < CELLS_DETECT * some.size),
         "covariates": list(options.covariates),
         "unused": data.unused,
         "files": list(filter(None, map(_file_name, sources))),

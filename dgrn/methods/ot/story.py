@@ -70,8 +70,8 @@ def _believed(network: "OtNetwork") -> Verdict:
     permutations = network.info["parameters"]["permutations"]
     passed = telling.significant(network.edges, "q_value")
     if passed is None or 0 < permutations < 1 / FALSE_SHARE:
-        rule = "Their number in edges.tsv is only the --top cut. " * network.cut_short
-        return Verdict(None, "Edges were ranked, but not tested", rule + "--permutations 100 tests them.")
+        rule = "None can be called sure" + ", and their number is only a cut-off" * network.cut_short
+        return Verdict(None, "Edges were ranked, but not tested", f"{rule}. A run with --permutations 100 tests them.")
     sentence = f"{telling.at_least(network, passed, 'edge')} can be believed"
     return Verdict(passed, sentence, f"The rule is {telling.Q_RULE}")
 
@@ -81,15 +81,16 @@ def _changes(network: "OtNetwork") -> Verdict | None:
         return None
     if (passed := telling.significant(network.edges, "change_q")) is None:
         return Verdict(None, "Changes in edges were not tested", "There are too few independent samples.")
-    sentence = f"{telling.counted(int(passed.sum()), 'edge')} gained, lost or reversed"
-    return Verdict(passed, sentence, f"The rule is change_q < {FALSE_SHARE}.")
+    sentence = f"{telling.counted(int(passed.sum()), 'edge')} changed in strength"
+    return Verdict(passed, sentence, f"The rule is q < {FALSE_SHARE}, among the edges that the run kept.")
 
 
 def _changed(network: "OtNetwork") -> pd.DataFrame:
     edges = network.edges[network.edges["change_q"] < FALSE_SHARE].sort_values("change_q", kind="stable")
     sizes = edges[["r_before", "r_after"]].abs()
-    reversed_ = (edges["r_before"] * edges["r_after"] < 0) & (sizes.min(axis=1) > sizes.max(axis=1) / 2)
-    kind = np.select([reversed_, sizes["r_after"] > sizes["r_before"]], ["reversed", "gained"], "lost")
+    closer, absent = sizes["r_after"] > sizes["r_before"], sizes.min(axis=1) < sizes.max(axis=1) / 2
+    cases = {"gained": absent & closer, "lost": absent, "reversed": edges["r_before"] * edges["r_after"] < 0}
+    kind = np.select([*cases.values(), closer], [*cases, "stronger"], "weaker")
     return edges.assign(kind=kind).filter(["regulator", "target", "kind", "r_before", "r_after", "change_q", "known"])
 
 
@@ -121,7 +122,7 @@ def _design_cautions(network: "OtNetwork") -> list[str]:
     if compared and design["cells"] and design["subjects"] == sum(design["conditions"].values()):
         cautions.append(
             "Each cell counts as an independent sample, so the q-values speak of these cells, not of other donors. "
-            "--subject names the donors' column."
+            "With donors, use --subject."
         )
     if compared and trust is None:
         cautions.append(

@@ -10,6 +10,7 @@ STAGES = {
     "changes": "Testing gained and lost edges",
     "align": "Pairing the samples",
     "sinkhorn": "Matching regulators to targets",
+    "Sinkhorn's error": "Distance from the solution",
     r"cost\.zarr": "Saving the cost matrix",
     "edges": "Picking the best edges",
     "direct": "Keeping the direct edges",
@@ -30,7 +31,11 @@ def table_columns(first: str, second: str, *, direct: bool, across: bool) -> dic
         "score": Column("The evidence for an effect, given the target's other regulators; 0.69 is even odds.")
         if direct
         else Column(mass),
-        "sign": Column(f"Positive if {link} rise together, negative if one falls as the other rises."),
+        "sign": Column(
+            f"Positive if {link} rise together, negative if one falls as the other rises."
+            + " With a known network, the regulator's activity counts, so this can differ from its mRNA's r."
+            * (not across)
+        ),
         "correlation": Column(f"Spearman's r between {link}, from -1 to 1."),
         "r_before": Column(
             f"The correlation of the two genes within {first}, from -1 to 1. Trends that many genes share are taken "
@@ -56,6 +61,10 @@ def table_columns(first: str, second: str, *, direct: bool, across: bool) -> dic
         "after": Column(f"Its partner in {second}.", second),
         "confidence": Column("The chance that both are of one subject; 1 where their names say so."),
     }
-    kind = Column(f"Gained if the link is closer in {second}, lost if in {first}, reversed if its sign turns.", "what")
+    kind = Column(
+        f"Gained if the correlation more than doubles from {first} to {second}, lost if it more than halves, reversed "
+        "if its sign turns; else stronger or weaker.",
+        "what",
+    )
     drivers = driver_columns(first, second)
     return {"edges": edges, "changes": edges | {"kind": kind}, "genes": genes, "pairs": pairs, "drivers": drivers}

@@ -29,8 +29,8 @@ function edgeList(gene, end) {
   return block(title,
     html("p", { class: "hint count" }, counts, " ", button("Show in the network", () => showInNetwork([gene], end), { class: "link", "aria-label": `Show in the network: ${title}` })),
     bars(best.map(row)),
-    best.length > 0 && hint(`The best ${best.length}; a full bar is a ${data.strength.column} of ${number(data.strength.full, 2)}. `,
-      Object.entries(data.signs).map(([kind, name]) => html("span", { class: `key ${kind}` }, name))));
+    best.length > 0 && hint(`Full bar: ${data.strength.column} ${number(data.strength.full, 2)}. `,
+      Object.entries(data.signs).map(([kind, name]) => html("span", { class: `key ${kind}` }, name)), best.some(doubted) && " Pale bars may be chance."));
 }
 
 // Its regulators, the stimuli, and every parameter. The paper's search has a model for each experiment.
@@ -50,7 +50,7 @@ function bestModel(gene) {
   };
   const { hill, delay, stimulus_end: end } = courses.settings, parts = [...new Set(rows.map((row) => experiment?.[row]))];
   return html("div", { class: "block model" }, html("h3", {}, `Best model of ${genes[gene]}`), parts.map((each) => model(rows.filter((row) => experiment?.[row] === each))),
-    hint(`In all models, regulators act after a delay of ${number(delay)}, with a Hill coefficient of ${number(hill)}.`, end !== null && ` Stimuli end at ${number(end)}.`));
+    hint(`In all models, a regulator's mRNA acts after a delay of ${number(delay)}, with a Hill coefficient of ${number(hill)}.`, end !== null && ` Stimuli end at ${number(end)}.`));
 }
 
 function lookAlikes(gene) {
@@ -92,7 +92,7 @@ function edgePanel({ regulator, target }, width) {
     : doubted(edge) ? verdict("warn", `May be chance. ${data.rule}`) : verdict("good", "This edge can be believed.");
   return [
     html("h2", {}, geneButton(regulator), " → ", geneButton(target), held && html("small", { class: `toned ${kind}` }, data.interactions[edge])),
-    change !== undefined && verdict("good", `The link is ${tables.changes.values.kind[change]} in ${data.conditions[1]}.`),
+    change !== undefined && verdict("good", `The link is ${tables.changes.values.kind[change]} in ${data.conditions[1]}, against ${data.conditions[0]}.`),
     (change === undefined || edges.believed?.[edge]) && belief, held && statusWords(edges.caution?.[edge]).map(statusLine), lookAlikes(regulator),
     held ? facts(tables.edges, edge, ({ name }) => name !== "believed") : change !== undefined && facts(tables.changes, change),
     samples && scatterFigures(regulator, target, width), courses && fitFigure(target, [[regulator, kind]], width), bestModel(target),

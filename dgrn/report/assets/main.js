@@ -32,8 +32,8 @@ function addHubs() {
   const believed = data.believed !== null, count = (gene) => countOf(gene, "regulator", believed);
   const among = range(genes.length).filter((gene) => countOf(gene, "regulator") || countOf(gene, "target"))
     .sort((a, b) => count(b) - count(a) || countOf(b, "regulator") - countOf(a, "regulator") || a - b);
-  const best = among.slice(0, 10).filter(count);
-  fill($("hub-bars"), bars(best.map((gene) => ({ name: genes[gene], share: count(gene) / count(best[0]), value: count(gene), tone: believed ? "plain" : "none", pick: () => select({ gene }) }))));
+  const best = among.slice(0, believed ? 10 : 0).filter(count);
+  fill($("hub-bars"), bars(best.map((gene) => ({ name: genes[gene], share: count(gene) / count(best[0]), value: count(gene), tone: "plain", pick: () => select({ gene }) }))));
   addTable($("hubs"), tables.genes, { size: 6, among, pick: (gene) => ({ gene }) });
 }
 

@@ -7,7 +7,7 @@ const showInNetwork = (() => {
   const menu = (id, options) => html("select", { id }, options.map(([value, name]) => html("option", { value }, name)));
   const labelled = (name, ...controls) => html("label", {}, html("span", {}, name), controls);
   // More would be a tangle. Where nothing is tested, a few say as much as many.
-  const usual = data.believed && table.count > 150 && $("graph").clientWidth > 600 ? 150 : data.believed > 25 || genes.length > 40 ? 50 : 25;
+  const usual = data.believed > 50 && $("graph").clientWidth > 600 ? 150 : data.believed > 25 || genes.length > 40 ? 50 : 25;
   const controls = {
     genes: kept("genes", html("input", { id: "filter-genes", type: "search", placeholder: "Names, or score > 0.5" }), apply),
     role: kept("role", menu("filter-role", [["", "at either end"], ["regulator", "as regulators"], ["target", "as targets"], ["both", "at both ends"]]), apply),
@@ -18,12 +18,14 @@ const showInNetwork = (() => {
     believed: kept("believed", html("input", { id: "filter-believed", type: "checkbox" }), apply, data.believed ? "yes" : "no"),
     size: kept("size", menu("filter-size", PICTURE_SIZES.map((size) => [size, `best ${number(size)}`])), apply, String(usual)),
   };
+  const sure = tables.drivers?.values.regulator.filter((_, row) => data.drivers.passed?.[row]) ?? [];
   const reset = () => Object.values(controls).forEach((control) => control.set());
   fill($("filters"),
     labelled("Genes", controls.genes), labelled("Role", controls.role), labelled("Sign", controls.sign),
     html("div", { class: "threshold" }, labelled("Threshold", controls.column), controls.operator, controls.value), labelled("Draw", controls.size),
     data.believed > 0 && html("label", { class: "check" }, controls.believed, "Only edges that can be believed"),
-    button("Reset", () => (reset(), apply()), { class: "link" }));
+    html("span", { class: "shortcuts" },
+      sure.length > 0 && button("Only the drivers", () => showInNetwork(sure, "regulator"), { class: "link" }), button("Reset", () => (reset(), apply()), { class: "link" })));
   const showRows = addTable($("edges"), table, { rows: [], pick: endsOf, faint: doubted });
 
   // What the run has and the page lacks, for these genes in these roles.

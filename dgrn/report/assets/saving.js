@@ -25,6 +25,7 @@ function saveTable(table, rows) {
 
 // The picture with its styles written into it, in the light colours that a paper or a slide needs.
 function standalone(picture) {
+  picture.classList.remove("focused");
   document.documentElement.classList.add("light");
   const copy = picture.cloneNode(true), copies = copy.querySelectorAll("*"), { width, height } = picture.viewBox.baseVal;
   picture.querySelectorAll("*").forEach((node, at) => {

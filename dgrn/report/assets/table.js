@@ -44,7 +44,7 @@ function addTable(place, table, { size = 10, among = range(table.count), rows, p
     const content = (column) => (pick && column === first ? button(cell(table, column, row), null, { class: "gene" }) : cell(table, column, row));
     const onclick = pick && ((event) => (event.target.matches("button") || getSelection().isCollapsed) && select(pick(row)));
     return html("tr", { onclick, class: [pick && "pick", faint?.(row) && "faint"].filter(Boolean).join(" ") },
-      columns().map((column) => html("td", { class: kindOf(column) }, content(column))));
+      columns().map((column) => html("td", { class: kindOf(column) ?? column.name }, content(column))));
   }
 
   function draw() {
@@ -99,7 +99,7 @@ function addTable(place, table, { size = 10, among = range(table.count), rows, p
   }, { "aria-pressed": false });
   const example = table.columns.find(({ name }) => /^(q_value|change_q|best_error|confidence|probability)$/.test(name));
   const placeholder = example ? `Filter: names, or ${example.name} ${SMALL_IS_BEST.test(example.name) ? "< 0.01" : "> 0.9"}` : "Filter by name";
-  const input = !rows && kept(table.name, html("input", { type: "search", class: "filter", placeholder, "aria-label": `Filter the table of ${table.name}` }), filter);
+  const input = !rows && kept(`${table.name}_table`, html("input", { type: "search", class: "filter", placeholder, "aria-label": `Filter the table of ${table.name}` }), filter);
   build(place, {}, [
     input, problem,
     html("div", { class: "scroll" }, html("table", {}, html("thead", {}, head), body)),
