@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from dgrn.io.output import open_output
 
-TYPES = {"f": "double", "i": "long"}
+TYPES = {"f": "double", "i": "long", "b": "boolean"}
 ROWS = 50_000  # formatted at once
 
 

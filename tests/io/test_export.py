@@ -126,3 +126,10 @@ def test_decoupler_gets_signed_weights_in_the_order_of_the_scores(run, tmp_path)
     assert list(net.columns) == ["source", "target", "weight"]
     assert list(zip(net["source"], net["target"], strict=True)) == pairs(edges)
     np.testing.assert_allclose(net["weight"], edges["sign"] * stats.rankdata(edges["score"], "max") / 60)
+
+
+def test_graphml_keeps_a_column_of_yes_and_no(awkward, tmp_path):
+    networkx = pytest.importorskip("networkx")
+    edges = awkward.edges[:6].assign(known=[True, False] * 3)
+    graph = networkx.read_graphml(dgrn.export(replace(awkward, edges=edges), tmp_path / "a.graphml", "graphml"))
+    assert [graph.edges[pair]["known"] for pair in pairs(edges)] == [True, False] * 3
