@@ -90,10 +90,8 @@ def prior() -> None:
         data = data._replace(targets=sorted(set(data.targets) - set(listed["target"])))
         edges = data.search(prior=listed).edges
         degree = edges.assign(score=edges["regulator"].astype(str).map(listed["regulator"].value_counts()).fillna(0))
-        signed = edges.merge(data.truth, on=["regulator", "target"]).head(100)
-        right = (signed["sign_x"] == signed["sign_y"]).mean() if "sign" in data.truth else ""
-        rows.append([name, data.lift(edges), data.lift(degree), data.lift(data.correlations()), right])
-    print_table(["Data", "Lift", "Out-degree alone", "Pearson", "Right signs in the best 100 true edges"], rows)
+        rows.append([name, data.lift(edges), data.lift(degree), data.lift(data.correlations())])
+    print_table(["Data", "Lift", "Out-degree alone", "Pearson"], rows)
 
 
 def knockouts() -> None:

@@ -49,11 +49,14 @@ def test_a_true_edge_is_still_sure_among_genes_that_follow_an_unmeasured_input()
 def test_without_kinetics_the_ranking_falls_back_on_what_is_expressed_together():
     rng = np.random.default_rng(0)
     factors, module = rng.normal(0, 0.5, (8, 60)), np.repeat(np.arange(8), 6)
-    logs = np.vstack([factors, factors[module]]) + rng.normal(0, 0.3, (56, 60))
+    sign = rng.choice([1, -1], 48)
+    logs = np.vstack([factors, sign[:, None] * factors[module]]) + rng.normal(0, 0.3, (56, 60))
     names = [f"F{k}" for k in range(8)] + [f"G{k}" for k in range(48)]
     table = pd.DataFrame(np.exp(logs), names, np.repeat(np.arange(4), 15))  # all of the signal is between replicates
     network = search(table, regulators=names[:8], targets=names[8:], **QUICK)
-    assert aupr(network, pd.DataFrame({"regulator": np.array(names)[module], "target": names[8:], "sign": 1})) > 0.8
+    truth = pd.DataFrame({"regulator": np.array(names)[module], "target": names[8:], "sign": sign})
+    assert aupr(network, truth) > 0.8
+    assert judged(network, truth).query("true").eval("sign == sign_true").mean() > 0.95
     assert network.edges["frequency"].max() < 0.8
 
 

@@ -6,10 +6,10 @@
 - outside evidence, such as knock-outs.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from scipy.special import expit, logsumexp
 
 from dgrn.kinetics.guided.fit import HOPELESS
 from dgrn.kinetics.guided.problem import Problem
@@ -21,12 +21,24 @@ TRUST, PLANNED_TRUST = (
     100.0,
 )  # in a listed edge before the kinetics have had their say; and if the plan bears it out
 TRUSTS = np.geomspace(1, 1000, 31)
-SIGN_RIGHT = 0.9  # how often a listed sign is the true one
+SIGN_RIGHT, HINT_RIGHT = 0.9, 0.8  # how often a listed sign is the true one, and how often that of a correlation
+USUALLY_KNOWN = 1.0  # the log odds that a typical target has a regulator among the candidates
 SLIGHT = 0.4  # the standard deviation of log odds up to which the plan only breaks the kinetics' ties
 SELDOM, MOSTLY = 0.45, 0.85  # shares of targets with an unmeasured input, between which the plan takes over
 FEWEST_SPARE, MOST_SPARE = 0.3, 5  # see _spare_targets
 HUB_ROUNDS = 2  # of expectation maximisation; more would feed on chance
 TARGETS_TO_TELL = 10  # networks have hubs, and it takes so many targets for each spare one to show otherwise
+
+
+_WAYS = np.array([[1], [-1]])  # activation, inhibition
+
+
+class Plan(Protocol):
+    """What is expressed together. Arrays are (targets, regulators)."""
+
+    def log_mass(self, targets: np.ndarray) -> np.ndarray: ...
+
+    def signs(self, targets: np.ndarray) -> np.ndarray: ...
 
 
 class Listed(NamedTuple):
@@ -46,8 +58,9 @@ class Outside(NamedTuple):
 class Prior(NamedTuple):
     """What is known of the edges before a round."""
 
-    plan: Callable[[np.ndarray], np.ndarray] | None = None  # targets -> log mass, (targets, regulators)
+    plan: Plan | None = None
     power: float = 0.0  # to which the plan is raised
+    usual_mass: float = 0.0  # the log of a typical target's whole mass in it
     listed: Listed | None = None
     trust: float = 0.0  # a listed edge's odds are multiplied by 1 + trust * weight
     outside: Outside | None = None
@@ -66,29 +79,31 @@ class Prior(NamedTuple):
         shares[targets[:, None] == problem.regulators.genes] = 0
         return shares * _normaliser(shares, shares > 0)
 
-    def tilt(self, targets: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        """What the plan multiplies these shares by. Each target's sum stays."""
-        if self.plan is None or not self.power:
-            return np.ones_like(shares)
-        return _tilt(self.plan(targets), self.power, shares)
-
     def odds(self, problem: Problem, targets: np.ndarray) -> "Odds":
         shares = self.hubs(problem, targets)
-        tilt = self.tilt(targets, shares)
+        tilt, known, hints = np.ones_like(shares), np.ones(len(targets)), np.zeros_like(shares)
+        if self.plan is not None:
+            log_mass, hints = self.plan.log_mass(targets), self.plan.signs(targets)
+            tilt = _tilt(log_mass, self.power, shares)
+            known = expit(logsumexp(log_mass, axis=1) - self.usual_mass + USUALLY_KNOWN) ** self.power
         signed = np.stack([shares * tilt] * 2, axis=1)
         if self.listed is not None:
             weights, signs = (each[targets].toarray() for each in self.listed)
-            leaning = (2 * SIGN_RIGHT - 1) * signs[:, None] * np.array([[1], [-1]])
+            leaning = (2 * SIGN_RIGHT - 1) * signs[:, None] * _WAYS
             signed *= 1 + self.trust * weights[:, None] * (1 + leaning)
             signed *= _normaliser(signed.mean(axis=1), shares)[:, None]
         if self.outside is not None:
             signed[:, :, self.outside.regulators] *= np.exp(self.outside.log_odds[targets], dtype=float)
-        return Odds(signed * DEGREE / max(len(problem.regulators), FEWEST_CANDIDATES) / 2, tilt)
+        even = DEGREE / max(len(problem.regulators), FEWEST_CANDIDATES) / 2
+        return Odds(signed * even, tilt, 1 + (2 * HINT_RIGHT - 1) * hints[:, None] * _WAYS, known)
 
 
 class Odds(NamedTuple):
     edges: np.ndarray  # (targets, 2, regulators): the odds of an edge as an activator and as an inhibitor
     tilt: np.ndarray  # (targets, regulators): the factor in them that comes from the plan
+    # For a target that no kinetics explain:
+    leaning: np.ndarray  # (targets, 2, regulators): a factor for each sign, by the plan's
+    known: np.ndarray  # (targets,): up to 1, as far as the plan has any regulator for it
 
     def places(self, problem: Problem) -> np.ndarray:
         """The log odds that one place in a model holds each candidate, (targets, 2 * width), as the kernel has them."""
@@ -145,6 +160,11 @@ def _support(tilt: np.ndarray, found: np.ndarray) -> float:
     about the product over edges of 1 + (b - 1) * frequency. So a prior that the data ignore ends up nearly ignored.
     """
     return float(np.log(np.maximum(1 + (tilt - 1) * found, 1e-9)).sum())
+
+
+def usual_mass(log_mass: np.ndarray) -> float:
+    """The log of the whole mass of a typical one of these targets."""
+    return float(np.median(logsumexp(log_mass, axis=1)))
 
 
 def power_of(log_mass: np.ndarray, unmeasured: float) -> float:

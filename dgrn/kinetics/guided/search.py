@@ -88,15 +88,18 @@ def _modest(frequency: np.ndarray) -> np.ndarray:
     return frequency / total / (1 + (1 / total - 1) ** MODESTY)
 
 
-def _fall_back(odds: np.ndarray, frequency: np.ndarray) -> np.ndarray:
+def _fall_back(prior: Odds, frequency: np.ndarray) -> np.ndarray:
     """The probability of each edge if the target's input was not measured, (targets, 2, regulators).
 
     It may still be a candidate, acting through something other than its expression.
     """
-    factors = frequency / np.maximum(odds / (1 + odds.sum(axis=1, keepdims=True)), 1e-300)
-    moved = odds * (factors + LEAST_FACTOR) ** FAINT
+    odds, total = prior.edges, prior.edges.sum(axis=1, keepdims=True)
+    # One factor serves both signs: an idle inhibitor fits better than an idle activator, which says nothing.
+    factors = frequency.sum(axis=1, keepdims=True) / np.maximum(total / (1 + total), 1e-300)
+    leaning = odds * prior.leaning
+    moved = leaning * total / np.maximum(leaning.sum(axis=1, keepdims=True), 1e-300) * (factors + LEAST_FACTOR) ** FAINT
     moved *= odds.sum(axis=(1, 2), keepdims=True) / np.maximum(moved.sum(axis=(1, 2), keepdims=True), 1e-300)
-    return moved / (1 + moved.sum(axis=1, keepdims=True))
+    return prior.known[:, None, None] * moved / (1 + moved.sum(axis=1, keepdims=True))
 
 
 def _misfit(problem: Problem, targets: np.ndarray, fitted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -119,7 +122,7 @@ def search_batch(output: Output, batch: Batch) -> Columns:
 
     unmeasured = np.where(flat, 0, 1 - explained(_over_rival(search, targets, found, odds), output.measured))
     doubt = unmeasured[:, None, None] * (1 - STILL_RIGHT * expit(output.measured))
-    frequency = (1 - doubt) * _modest(found.frequency) + doubt * _fall_back(odds.edges, found.frequency)
+    frequency = (1 - doubt) * _modest(found.frequency) + doubt * _fall_back(odds, found.frequency)
     frequency[flat] = 0
     gain = found.posterior.max(axis=1) - alone.posterior.max(axis=1)
     error, unexplained = _misfit(problem, targets, fitted)

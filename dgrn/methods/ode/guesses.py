@@ -17,16 +17,20 @@ LEAST_TARGETS = 3  # that a regulator's activity is read from
 
 
 @dataclass(frozen=True)
-class Plan:
-    """The fused plan of Double OT, as the search asks for it."""
+class SamplePlan:
+    """The fused plan of Double OT, as a ``priors.Plan``."""
 
     fused: FusedPlan
     trust: float  # in the known network, from 0 to 1
 
-    def __call__(self, targets: np.ndarray) -> np.ndarray:
-        """Log mass, (targets, regulators)."""
+    def log_mass(self, targets: np.ndarray) -> np.ndarray:
         rows = np.arange(self.fused.problem.shape[0])
         return np.vstack([block for _, block in self.fused.log_blocks(rows, targets)]).T
+
+    def signs(self, targets: np.ndarray) -> np.ndarray:
+        count = self.fused.problem.shape[0]
+        pairs = np.tile(np.arange(count), len(targets)), np.repeat(targets, count)
+        return self.fused.signs(*pairs, self.fused.correlations(*pairs)).reshape(-1, count)
 
 
 def problem_of(data: TimeCourses) -> Problem:
@@ -50,13 +54,13 @@ def _logs(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(logs), np.nanmean(logs, axis=1, keepdims=True), logs)
 
 
-def plan_of(data: TimeCourses, known: Known | None) -> Plan:
+def plan_of(data: TimeCourses, known: Known | None) -> SamplePlan:
     """From every sample. `known` has a row for each candidate regulator."""
     plan = fused_plan(_logs(data.samples.values), data.regulators, prior=None if known is None else known.signed)
     trust, guide = plan.trust, plan.problem.guide
     if guide:  # the listed edges themselves are weighed by the kinetics; the plan carries them to other genes
         plan = plan._replace(problem=replace(plan.problem, guide=guide._replace(known=guide.known * 0)))
-    return Plan(plan, trust)
+    return SamplePlan(plan, trust)
 
 
 def listed_in(known: Known) -> Listed:

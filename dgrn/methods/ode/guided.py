@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from dgrn.data.courses import TimeCourses
 from dgrn.kinetics.findings import Columns, Findings, edges_per_target, reduce_batches, take
 from dgrn.kinetics.guided.ensemble import Batch, Effort, chain_keys
-from dgrn.kinetics.guided.priors import Outside, Prior, power_of, trust_in, with_hubs
+from dgrn.kinetics.guided.priors import Outside, Prior, power_of, trust_in, usual_mass, with_hubs
 from dgrn.kinetics.guided.problem import Problem, Settings
 from dgrn.kinetics.guided.records import Beliefs
 from dgrn.kinetics.guided.search import Output, Search, count_batch, search_batch
@@ -22,7 +22,7 @@ from dgrn.kinetics.guided.timeline import DIGITS
 from dgrn.kinetics.guided.unmeasured import explained, measured_odds, rival_evidence
 from dgrn.methods.known import Known
 from dgrn.methods.ode.batches import STEPS_PER_SWEEP, gathered, map_batches
-from dgrn.methods.ode.guesses import activities_of, listed_in, plan_of, problem_of
+from dgrn.methods.ode.guesses import SamplePlan, activities_of, listed_in, plan_of, problem_of
 from dgrn.methods.ode.options import OdeOptions
 from dgrn.methods.ode.perturbations import knockout_odds
 from dgrn.methods.ode.pilot import PILOT, PilotSearches
@@ -110,6 +110,17 @@ def _first_round(job: Job, search: Search, batch: Batch, known: Known | None, tr
     return acting("search-inputs", chosen) if chosen.any() else (problem, plain)
 
 
+def _prior(problem: Problem, sample: np.ndarray, first: _Round, plan: SamplePlan, known: Known | None) -> Prior:
+    """What the first round says to believe."""
+    found, log_mass = first.found, plan.log_mass(sample)
+    power, hubs = power_of(log_mass, expit(-first.measured)), with_hubs(problem, sample, found)
+    prior = Prior(plan, power, usual_mass(log_mass), sample=sample, found=hubs)
+    if known is None:
+        return prior
+    listed = listed_in(known)
+    return prior._replace(listed=listed, trust=trust_in(listed.weights[sample].toarray(), found, plan.trust))
+
+
 def _groups(groups: np.ndarray, regulators: np.ndarray) -> Columns:
     members = np.argsort(groups, kind="stable")[np.sum(groups == 0) :]
     return take({"group": groups, "gene": regulators}, members) if groups.any() else {}
@@ -152,16 +163,10 @@ def guided_search(job: Job, data: TimeCourses, options: OdeOptions, known: Known
     search = search._replace(stream=f"{options.seed} first", effort=effort)
     problem, first = _first_round(job, search, Batch(sample, [settings] * len(sample)), known, plan.trust)
     problem = replace(problem, beliefs=problem.beliefs._replace(stimulus_odds=first.stimulus_odds))
-    found, power = first.found, power_of(plan(sample), expit(-first.measured))
-    outside = knocked and Outside(*knocked)
-    prior = Prior(plan, power, outside=outside, sample=sample, found=with_hubs(problem, sample, found))
-    if known is not None:
-        listed = listed_in(known)
-        prior = prior._replace(listed=listed, trust=trust_in(listed.weights[sample].toarray(), found, plan.trust))
+    prior = _prior(problem, sample, first, plan, known)._replace(outside=knocked and Outside(*knocked))
 
-    search = Search(
-        problem, data.genes, job.device, f"{options.seed} last", _effort(problem, options.trials), prior, rival
-    )
+    effort = _effort(problem, options.trials)
+    search = search._replace(problem=problem, stream=f"{options.seed} last", effort=effort, prior=prior)
     regulators, most = problem.regulators, edges_per_target(options.top, len(data.targets))
     output = Output(search, first.measured, regulators.groups(problem.noise), most, options.keep)
     whole = Batch(data.targets, [settings] * len(data.targets))
