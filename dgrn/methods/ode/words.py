@@ -53,6 +53,9 @@ _MODELS = {
     "e": Column("Its activation with no regulator: 0 is off, and 1 is half on.", "basal"),
     r"stimulus_\d+": Column("How far the experiment itself turns the gene on (positive) or off (negative)."),
     "weight": Column("This model's share of the evidence, among the gene's kept models."),
+    "hill": Column("How steeply its regulators act.", "Hill coefficient"),
+    "delay": Column("The time that a regulator's mRNA takes to act."),
+    "offset": Column("Above 0 in a joint model, where the gene needs all of its activators at once.", main=False),
     "log_evidence": Column("The natural logarithm of the evidence for this model.", main=False),
     "error": Column("This model's mean squared miss, relative to the gene's mean."),
 }

@@ -133,6 +133,11 @@ def _design_cautions(network: "OtNetwork") -> list[str]:
         cautions.append(
             "Regulators that share known targets rise and fall together, so not every driver need be a cause."
         )
+    if trust:
+        cautions.append(
+            "The known network shapes the edges: a gene ranks high if it resembles a regulator's known targets, "
+            "even where the regulator's own mRNA does not follow it."
+        )
     return cautions
 
 

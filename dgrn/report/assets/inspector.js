@@ -50,7 +50,8 @@ function bestModel(gene) {
   };
   const { hill, delay, stimulus_end: end } = courses.settings, parts = [...new Set(rows.map((row) => experiment?.[row]))];
   return html("div", { class: "block model" }, html("h3", {}, `Best model of ${genes[gene]}`), parts.map((each) => model(rows.filter((row) => experiment?.[row] === each))),
-    hint(`In all models, a regulator's mRNA acts after a delay of ${number(delay)}, with a Hill coefficient of ${number(hill)}.`, end !== null && ` Stimuli end at ${number(end)}.`));
+    hint(!table.values.hill && `A regulator's mRNA acts after a delay of ${number(delay)}, with a Hill coefficient of ${number(hill)}. `,
+      table.values.offset?.[rows[0]] > 0 && "This gene needs all of its activators at once. ", end !== null && `Stimuli end at ${number(end)}.`));
 }
 
 function lookAlikes(gene) {
