@@ -31,14 +31,21 @@ class Models(NamedTuple):
     decay: np.ndarray
     basal: np.ndarray
     stimuli: np.ndarray  # (models, experiments)
-    terms: Any  # sparse rows, (models, genes): 1 / K, negative for an inhibitor
-    hill: float
+    terms: (
+        Any  # sparse rows, (models, 2 x genes): the weights of `readings` in A where positive, and in I where negative
+    )
+    offsets: np.ndarray  # (genes,), above 0
+    hill: np.ndarray  # (models,)
     delay: float
+
+    def readings(self, levels: np.ndarray) -> np.ndarray:
+        """What terms read of these (genes, ...) levels: each, and for joint models its reciprocal."""
+        return np.concatenate([levels, (1 / (levels.T + self.offsets)).T])
 
     def steady(self, rows: Any, activation: np.ndarray, inhibition: np.ndarray, stimulus: Any) -> np.ndarray:
         """The level at which each of these models would come to rest."""
         drives = np.maximum(activation, 0), np.maximum(inhibition, 0)
-        return self.ceiling[rows] * transcription(*drives, self.basal[rows], stimulus, self.hill)
+        return self.ceiling[rows] * transcription(*drives, self.basal[rows], stimulus, self.hill[rows])
 
 
 class Switches(NamedTuple):
@@ -70,6 +77,7 @@ class Networks(NamedTuple):
     stimulus: np.ndarray  # (nodes,)
     peaks: np.ndarray  # (genes,)
     terms: Any  # sparse rows, (nodes, nodes): target by regulator, for the nodes that follow their model
+    needs: Any  # the same for the terms of joint models
     switches: Any  # the same for the others: 1 or -1
     children: Any  # regulator by target, of both
 
@@ -81,7 +89,8 @@ def _signed(terms: Any) -> tuple[Any, Any]:
 def unrest(models: Models, state: State) -> np.ndarray:
     """How far the ensemble would move each gene from this state, (genes,)."""
     activators, inhibitors = _signed(models.terms)
-    steady = models.steady(slice(None), activators @ state.inputs, inhibitors @ state.inputs, state.stimuli(models))
+    readings = models.readings(state.inputs)
+    steady = models.steady(slice(None), activators @ readings, inhibitors @ readings, state.stimuli(models))
     return np.bincount(models.gene, models.weight * np.abs(steady - state.levels[models.gene]), len(state.levels))
 
 
@@ -97,32 +106,37 @@ def draw_networks(
     places, doubts = rng.permuted(np.tile((np.arange(draws) + 0.5)[:, None] / draws, (2, 1, genes)), axis=1)
     chosen = np.searchsorted(ends, starts + places)
     chosen = np.where(np.append(models.gene, -1)[chosen] == np.arange(genes), chosen, -1)
-    padded = sparse.vstack([models.terms, sparse.csr_array((1, genes))], format="csr")
+    padded = sparse.vstack([models.terms, sparse.csr_array((1, 2 * genes))], format="csr")
     turns = [states[draw % len(states)] for draw in range(draws)]
-    blocks, drawn, edges = [], [], switches.edges.tocoo()
+    blocks, joint, drawn, edges = [], [], [], switches.edges.tocoo()
     for own, state, is_switch in zip(chosen, turns, doubts < switches.doubt, strict=True):
         at = np.flatnonzero(is_switch[edges.row] & (rng.random(edges.nnz) < np.abs(edges.data)))
         drawn.append(sparse.csr_array((np.sign(edges.data[at]), (edges.row[at], edges.col[at])), edges.shape))
         block = padded[np.where(is_switch, -1, own)]
         # An activity follows its gene's mRNA in proportion.
         seen = np.divide(state.inputs, state.levels, out=np.ones(genes), where=state.levels > 0)
-        block.data = block.data * seen[block.indices]
-        blocks.append(block)
-    terms, signs = (sparse.block_diag(each, format="csr") for each in (blocks, drawn))
+        blocks.append(block[:, :genes].multiply(seen))
+        joint.append(block[:, genes:])
+    terms, needs, signs = (sparse.block_diag(each, format="csr") for each in (blocks, joint, drawn))
     levels = np.concatenate([state.levels for state in turns])
     stimulus = np.concatenate([np.append(s.stimuli(models), 0)[own] for own, s in zip(chosen, turns, strict=True)])
-    children = (terms + signs).T.tocsr()
-    return Networks(models, genes, chosen.ravel(), levels, stimulus, switches.peaks, terms, signs, children)
+    children = (terms + needs + signs).T.tocsr()
+    return Networks(models, genes, chosen.ravel(), levels, stimulus, switches.peaks, terms, needs, signs, children)
 
 
 class _Responders:
     """Some nodes, and the change of level towards which each is drawn by changes in the `moving` nodes."""
 
     def __init__(self, networks: Networks, nodes: np.ndarray, moving: np.ndarray) -> None:
+        from scipy import sparse
+
         self.models, self.rows, self.stimulus = networks.models, networks.chosen[nodes], networks.stimulus[nodes]
-        terms = networks.terms[nodes]
-        self.activation, self.inhibition = (each @ networks.levels for each in _signed(terms))
-        self.activators, self.inhibitors = _signed(terms[:, moving])
+        terms, needs = networks.terms[nodes], networks.needs[nodes]
+        shifted = (networks.levels.reshape(-1, networks.genes) + self.models.offsets).ravel()
+        sides = zip(_signed(terms), _signed(needs), strict=True)
+        self.activation, self.inhibition = (plain @ networks.levels + joint @ (1 / shifted) for plain, joint in sides)
+        self.activators, self.inhibitors = _signed(sparse.hstack([terms[:, moving], needs[:, moving]], format="csr"))
+        self.shifted = shifted[moving]
         self.rest = self.models.steady(self.rows, self.activation, self.inhibition, self.stimulus)
         # A gene cannot lose more than it has, where its model puts it higher than it was measured.
         levels = networks.levels[nodes]
@@ -130,11 +144,13 @@ class _Responders:
         self.raising, self.lowering = _signed(networks.switches[nodes][:, moving])
         self.room = np.column_stack([np.maximum(networks.peaks[nodes % networks.genes] - levels, 0), -levels])
         own, peaks = networks.levels[moving], networks.peaks[moving % networks.genes]
+        self.lowest = -own
         self.swings = np.column_stack([np.maximum(peaks - own, 0) + HEADROOM * peaks, -own])
         self.swings[self.swings == 0] = np.inf
 
     def __call__(self, changes: np.ndarray) -> np.ndarray:
-        drives = self.activation + self.activators @ changes, self.inhibition + self.inhibitors @ changes
+        read = np.concatenate([changes, 1 / (self.shifted + np.maximum(changes, self.lowest)) - 1 / self.shifted])
+        drives = self.activation + self.activators @ read, self.inhibition + self.inhibitors @ read
         change = self.models.steady(self.rows, *drives, self.stimulus) - self.rest
         # How far each regulator has risen and fallen. Squared, since a small move seldom crosses a threshold.
         moved = np.clip(changes[:, None] / self.swings, 0, 1) ** 2

@@ -74,7 +74,8 @@ def with_donors(
 def _best_with(models: Models, regulators: np.ndarray, targets: np.ndarray, signs: np.ndarray) -> np.ndarray:
     """For each edge the first kept model that has it with its sign, or -1."""
     terms = models.terms.tocoo()
-    keys = pd.MultiIndex.from_arrays([terms.col, models.gene[terms.row], np.sign(terms.data).astype(int)])
+    joint, regulator = np.divmod(terms.col, len(models.offsets))
+    keys = pd.MultiIndex.from_arrays([regulator, models.gene[terms.row], np.where((terms.data > 0) != joint, 1, -1)])
     first = ~keys.duplicated()
     found = keys[first].get_indexer(pd.MultiIndex.from_arrays([regulators, targets, signs]))
     return np.append(terms.row[first], -1)[found]
@@ -107,14 +108,17 @@ def _with_and_without(
     models: Models, rows: np.ndarray, regulators: np.ndarray, intervals: _Intervals
 ) -> tuple[np.ndarray, np.ndarray]:
     """The steady levels of these models, (rows, intervals): as they are, and with one regulator held at its mean."""
-    terms = models.terms[rows]
-    activation, inhibition = terms.maximum(0) @ intervals.inputs, (-terms).maximum(0) @ intervals.inputs
-    own = intervals.inputs[regulators]
-    weight = np.asarray(terms[np.arange(len(rows)), regulators])[:, None] if len(rows) else np.zeros((0, 1))
-    swing = own - own.mean(axis=1, keepdims=True)
+    terms, readings = models.terms[rows].tocoo(), models.readings(intervals.inputs)
+    held = terms.col % len(models.offsets) == regulators[terms.row]
+    at_mean = models.readings(intervals.inputs.mean(axis=1))[terms.col, None]
     stimulus = models.stimuli[rows][:, intervals.course] * intervals.stimulated
-    held = activation - np.maximum(weight, 0) * swing, inhibition - np.maximum(-weight, 0) * swing
-    return models.steady(rows[:, None], activation, inhibition, stimulus), models.steady(rows[:, None], *held, stimulus)
+
+    def steady(read: np.ndarray) -> np.ndarray:
+        drives = np.zeros((2, *stimulus.shape))
+        np.add.at(drives, ((terms.data < 0).astype(int), terms.row), np.abs(terms.data)[:, None] * read)
+        return models.steady(rows[:, None], drives[0], drives[1], stimulus)
+
+    return steady(readings[terms.col]), steady(np.where(held[:, None], at_mean, readings[terms.col]))
 
 
 def _follows(level: np.ndarray, added: np.ndarray, course: np.ndarray) -> np.ndarray:

@@ -16,12 +16,13 @@ from dgrn.kinetics.guided.ensemble import Batch, Effort, chain_keys
 from dgrn.kinetics.guided.priors import Outside, Prior, power_of, trust_in, usual_mass, with_hubs
 from dgrn.kinetics.guided.problem import Problem, Settings
 from dgrn.kinetics.guided.records import Beliefs
-from dgrn.kinetics.guided.search import Output, Search, count_batch, search_batch
+from dgrn.kinetics.guided.search import Output, Search, count_batch
 from dgrn.kinetics.guided.settings import choose
 from dgrn.kinetics.guided.timeline import DIGITS
 from dgrn.kinetics.guided.unmeasured import explained, measured_odds, rival_evidence
 from dgrn.methods.known import Known
 from dgrn.methods.ode.batches import STEPS_PER_SWEEP, gathered, map_batches
+from dgrn.methods.ode.gates import gated_batch, with_gates
 from dgrn.methods.ode.guesses import SamplePlan, activities_of, listed_in, plan_of, problem_of
 from dgrn.methods.ode.options import OdeOptions
 from dgrn.methods.ode.perturbations import knockout_odds
@@ -170,7 +171,9 @@ def guided_search(job: Job, data: TimeCourses, options: OdeOptions, known: Known
     regulators, most = problem.regulators, edges_per_target(options.top, len(data.targets))
     output = Output(search, first.measured, regulators.groups(problem.noise), most, options.keep)
     whole = Batch(data.targets, [settings] * len(data.targets))
-    results = watched(job, data.genes, map_batches(job, "search", search_batch, output, search, whole))
+    results = watched(
+        job, data.genes, map_batches(job, "search", gated_batch, with_gates(output, options), search, whole)
+    )
     groups, record = _groups(output.groups, data.regulators), _record(problem, settings, options, output)
     findings = reduce_batches(results, options.top, groups, record)
     if not regulators.is_activity.any():

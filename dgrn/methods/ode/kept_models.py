@@ -18,8 +18,12 @@ def models_of(table: pd.DataFrame, genes: np.ndarray, regulators: int, settings:
     table = table.assign(gene=index.get_indexer(table["target"])).sort_values(["gene", "model"], kind="stable")
     number = table.groupby(["gene", "model"]).ngroup().to_numpy()
     models, term = table.drop_duplicates(["gene", "model"]), (table["sign"] != 0).to_numpy()
-    strengths = (table["sign"] / table["K"].astype(float)).to_numpy()
-    places = number[term], index.get_indexer(table["regulator"][term])
+    sign, k = (table[name].to_numpy(float)[term] for name in ("sign", "K"))
+    regulator = index.get_indexer(table["regulator"][term])
+    offset = table["offset"].to_numpy(float)[term] if "offset" in table else np.zeros(len(k))
+    joint, offsets = offset > 0, np.ones(len(genes))
+    offsets[regulator[joint]] = offset[joint]
+    strengths, places = np.where(joint, -sign * k, sign / k), (number[term], regulator + joint * len(genes))
     gene = models["gene"].to_numpy()
     if "weight" in models:
         weight = models["weight"].to_numpy(float)
@@ -35,7 +39,8 @@ def models_of(table: pd.DataFrame, genes: np.ndarray, regulators: int, settings:
         decay=decay,
         basal=basal,
         stimuli=models.filter(regex=r"^stimulus_\d+$").to_numpy(float),
-        terms=sparse.csr_array((strengths[term], places), (len(models), len(genes))),
-        hill=settings["hill"],
+        terms=sparse.csr_array((strengths, places), (len(models), 2 * len(genes))),
+        offsets=offsets,
+        hill=models["hill"].to_numpy(float) if "hill" in models else np.full(len(models), settings["hill"]),
         delay=settings["delay"],
     )
