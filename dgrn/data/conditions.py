@@ -276,7 +276,7 @@ def _filtered(
     background = None
     if options.filters:
         spared = np.flatnonzero((positions(selection.genes, sorted(set(listed))) >= 0) & ~rare)
-        steady = filter_genes(selection, (block for _, block in values.blocks()), spared, options, relative=False)
+        steady = filter_genes(selection, (block for _, block in values.blocks()), spared, options)
         if fused and len(steady):
             usable = np.union1d(steady, np.flatnonzero(selection.keep))
             background = Background(selection.genes[usable], values.take(usable))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +11,10 @@ from dgrn.data import limits
 from dgrn.data.arms import Arm, Course
 from dgrn.data.experiments import Series
 from dgrn.data.filters import Selection, filter_genes
+from dgrn.data.levels import noise_floor
 from dgrn.data.listed import find_listed
 from dgrn.data.names import few, plural, positions
+from dgrn.data.options.reading import Preparing
 from dgrn.data.options.series import SeriesOptions
 from dgrn.data.perturbed import WILD, Knockouts, knocked_genes
 from dgrn.data.pooled import Pooled, pool_samples
@@ -48,6 +50,8 @@ class TimeCourses:
     files: list[str]
     unit: str  # of time, if the sources say
     unused: dict[str, int]  # reason -> samples
+    # With a control, the same before --most-variable: drivers stand out only against the genes that did not change.
+    whole: "TimeCourses | None" = None
 
     @property
     def names(self) -> list[str]:
@@ -86,6 +90,8 @@ class TimeCourses:
             inputs["design"] = [np.array([f"{each.subject} {each.stimulus} {each.control}" for each in self.courses])]
         if (self.samples.course < 0).any() or any(each.counts.max() > 1 for each in self.experiments):
             inputs["samples"] = [self.samples.values, self.samples.course, self.steady]
+        if self.whole is not None:
+            inputs["drivers"] = [self.whole.genes, self.whole.samples.values]
         if self.knockouts is not None:
             inputs["knockouts"] = list(self.knockouts)
         return inputs
@@ -110,24 +116,16 @@ def make_time_courses(
     experiments = [_experiment(pooled, arm, selection) for arm in arms]
     notes.append(_described(arms, experiments))
 
-    spared = positions([*(regulators or ()), *(targets or ())], genes)
-    filter_genes(selection, [each.values for each in experiments], spared[spared >= 0], options, relative=True)
-    kept = np.flatnonzero(selection.keep)
-    limits.check_enough(len(kept), limits.MIN_GENES, "gene", series[0].study.label)
-    genes, values = genes[kept], values[kept]
-    sources, sinks = (
-        np.arange(len(kept)) if names is None else find_listed(names, role, genes, series[0].study, left_out, notes)
-        for names, role in ((regulators, "regulator"), (targets, "target"))
-    )
+    lowest = Preparing.of({"min_mean": options.min_mean, "min_detected": options.min_detected})
+    filter_genes(selection, [each.values for each in experiments], np.arange(0), lowest)
+    detected = np.flatnonzero(selection.keep)
+    if options.most_variable is not None:
+        spared, floor = positions([*(regulators or ()), *(targets or ())], genes), noise_floor(values[detected])
+        logs = [np.log1p(each.values / floor) for each in experiments]
+        most = Preparing.of({"most_variable": options.most_variable})
+        filter_genes(selection, logs, spared[spared >= 0], most)
+    limits.check_enough(int(selection.keep.sum()), limits.MIN_GENES, "gene", series[0].study.label)
 
-    at_rest, knocked = np.isnan(layout.times), None
-    if knockouts is not None:
-        own = np.flatnonzero(layout.sources == len(series) + len(beside) - 1)
-        lacking = knocked_genes(knockouts.study, layout.names[own], values[:, own], genes, notes)
-        knocked = Knockouts(lacking[lacking >= 0], values[:, own[lacking >= 0]], values[:, own[lacking == WILD]])
-        at_rest[own[lacking != WILD]] = False
-    if at_rest.any():
-        notes.append(f"Used {plural(int(at_rest.sum()), 'steady state')}.")
     course = np.full(len(layout.names), -1)
     for number, arm in reversed(list(enumerate(arms))):
         course[arm.samples] = number
@@ -135,21 +133,51 @@ def make_time_courses(
     names = _distinct_names(pooled, course, files)
     failed = sum(len(one.layout.names) for one in (*series, *beside)) - len(names)
     unused = {"without a time": sum(one.untimed for one in series), "failed": failed}
-    return TimeCourses(
-        genes=genes,
-        experiments=[Experiment(times, means[kept], counts[kept]) for times, means, counts in experiments],
-        courses=[arm.course for arm in arms],
-        samples=Samples(values, names, course, layout.times, [arm.samples for arm in arms]),
-        steady=values[:, at_rest],
-        knockouts=knocked,
-        regulators=sources,
-        targets=sinks,
-        notes=list(dict.fromkeys(notes)),
-        left_out=dict(sorted(left_out.items())),
-        files=files,
-        unit=unit_name(min((one.unit for one in series if one.unit), default=None)),
-        unused={reason: count for reason, count in unused.items() if count},
-    )
+
+    def among(kept: np.ndarray, notes: list[str]) -> TimeCourses:
+        sources, sinks = (
+            np.arange(len(kept))
+            if listed is None
+            else find_listed(listed, role, genes[kept], series[0].study, left_out, notes)
+            for listed, role in ((regulators, "regulator"), (targets, "target"))
+        )
+        own = pooled._replace(genes=genes[kept], values=values[kept])
+        at_rest, knocked = _at_rest(own, knockouts, len(files) - 1, notes)
+        return TimeCourses(
+            genes=own.genes,
+            experiments=[Experiment(times, means[kept], counts[kept]) for times, means, counts in experiments],
+            courses=[arm.course for arm in arms],
+            samples=Samples(own.values, names, course, layout.times, [arm.samples for arm in arms]),
+            steady=at_rest,
+            knockouts=knocked,
+            regulators=sources,
+            targets=sinks,
+            notes=list(dict.fromkeys(notes)),
+            left_out=dict(sorted(left_out.items())),
+            files=files,
+            unit=unit_name(min((one.unit for one in series if one.unit), default=None)),
+            unused={reason: count for reason, count in unused.items() if count},
+        )
+
+    data = among(np.flatnonzero(selection.keep), notes)
+    narrowed = options.control is not None and len(data.genes) < len(detected)
+    return replace(data, whole=among(detected, [])) if narrowed else data
+
+
+def _at_rest(
+    pooled: Pooled, knockouts: Series | None, source: int, notes: list[str]
+) -> tuple[np.ndarray, Knockouts | None]:
+    """The steady states, and the knock-outs, which are that `source` of the pool."""
+    genes, values, layout, _ = pooled
+    steady, knocked = np.isnan(layout.times), None
+    if knockouts is not None:
+        own = np.flatnonzero(layout.sources == source)
+        lacking = knocked_genes(knockouts.study, layout.names[own], values[:, own], genes, notes)
+        knocked = Knockouts(lacking[lacking >= 0], values[:, own[lacking >= 0]], values[:, own[lacking == WILD]])
+        steady[own[lacking != WILD]] = False
+    if steady.any():
+        notes.append(f"Used {plural(int(steady.sum()), 'steady state')}.")
+    return values[:, steady], knocked
 
 
 def _check_enough(pooled: Pooled, label: str) -> None:

@@ -11,10 +11,6 @@ from dgrn.data.options.reading import Preparing
 from dgrn.data.study import row_blocks
 from dgrn.errors import InputError
 
-FAINT = (
-    0.1  # of the median gene's mean. Relative to a mean far below that, a few stray counts would seem most variable.
-)
-
 
 class Selection:
     """The genes still in use, with a record of the others."""
@@ -61,12 +57,9 @@ def constant_rows(values: Any) -> np.ndarray:
     return constant
 
 
-def filter_genes(
-    selection: Selection, blocks: Iterable[Any], spared: np.ndarray, options: Preparing, relative: bool
-) -> np.ndarray:
+def filter_genes(selection: Selection, blocks: Iterable[Any], spared: np.ndarray, options: Preparing) -> np.ndarray:
     """Apply the user's filters over all blocks of samples together. Only --most-variable keeps the `spared` indices.
 
-    Variability is the variance, or with `relative` its ratio to the squared mean, which has no unit.
     Returns the indices that only --most-variable left out.
     """
     steady = np.zeros(0, np.intp)
@@ -82,9 +75,6 @@ def filter_genes(
         selection.drop(mean < options.min_mean, "below --min-mean")
     if options.most_variable is not None:
         spread = squares / count - mean**2
-        if relative:
-            level = mean + FAINT * np.median(mean[mean > 0] if (mean > 0).any() else 1)
-            spread = np.divide(spread, level**2, out=np.zeros(size), where=mean > 0)
         others = np.ones(size, bool)
         others[np.argsort(np.where(selection.keep, -spread, np.inf), kind="stable")[: options.most_variable]] = False
         others[spared] = False

@@ -19,6 +19,7 @@ LOST = 0.8  # of the genes that both neighbours show: a sample that lacks more h
 LEAST_DEPTH = 0.02  # the shared jump between neighbours, in natural logs, that is worth correcting in counts
 PLAIN_DEPTH = 3.0  # in other values, the shared jump must be this many times a gene's own
 SIGMA = 1.4826  # a normal distribution's standard deviation over its median absolute deviation
+FLOOR_SHARE, FLOOR_READS = 0.1, 10  # of the typical value; and reads, whose own scatter is then a third
 LOOKED_AT = 4_000  # genes: enough to settle any median here
 # Factors between two experiments. Between the cultures of one study, all genes together differ by up to 2.
 EXACT_UNIT, PLAIN_UNIT, DOUBTFUL_UNIT = 1.5, 3.0, 10.0
@@ -98,6 +99,20 @@ def _are_counts(values: np.ndarray) -> bool:
     steps = lowest / np.diff(lowest).min()
     skewed = np.quantile(positive, 0.99) > 10 * np.median(positive)  # or any table of rounded values would pass
     return bool(skewed and steps[0] <= 100 and np.abs(steps - steps.round()).max() < 0.05)
+
+
+def noise_floor(values: np.ndarray) -> float:
+    """A level to add before a logarithm, so that a few stray reads are no large fold change."""
+    positive = np.where(values > 0, values, np.inf)
+    if not np.isfinite(positive).any():
+        return 1.0
+    least = positive.min(axis=0)[(values == 0).any(axis=0) & (values > 0).any(axis=0)]  # one read, where some have none
+    return float(
+        max(
+            FLOOR_SHARE * np.median(values[values > 0]),
+            FLOOR_READS * np.median(least) if len(least) and len(values) >= MANY_GENES else 0,
+        )
+    )
 
 
 def totals_of(values: np.ndarray) -> np.ndarray:

@@ -75,6 +75,12 @@ def test_unequal_depths_are_taken_out_of_counts_in_any_unit(unit):
     np.testing.assert_array_equal(values(counts(table), normalise="off"), counts(table))
 
 
+def test_a_few_stray_reads_are_not_the_most_variable():
+    table = counts(transcriptome())
+    table.iloc[:50] = 2 * np.eye(8, dtype=int)[np.arange(50) % 8]
+    assert not set(load_time_courses(table, most_variable=30).genes) & set(table.index[:50])
+
+
 def test_one_deep_library_is_enough():
     table = transcriptome().round()
     deep = table * np.where(table.columns == 4, 5, 1)

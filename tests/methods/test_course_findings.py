@@ -84,7 +84,7 @@ def test_an_edge_says_in_how_many_donors_it_holds():
     assert "donors" not in dgrn.ode_search(courses["treated", "w"], hill=2, delay=0, workers=1).edges
 
 
-def stimulated(effect, donors="wxyz", seed=0):
+def stimulated(effect, donors="wxyz", seed=0, **options):
     """40 regulators of 10 targets each. r00's rise by hour 3 and r01's fall by hour 9; no regulator's mRNA moves."""
     rng, times = np.random.default_rng(seed), np.array([0, 2, 4, 6, 8, 10, 12, 24])
     regulators, targets = [f"r{n:02}" for n in range(40)], [f"t{n:03}" for n in range(400)]
@@ -101,7 +101,7 @@ def stimulated(effect, donors="wxyz", seed=0):
             logs = own + (arm == "drug") * response + lasting + rng.normal(0, 0.1, response.shape)
             courses[arm, donor] = pd.DataFrame(np.exp(logs), regulators + targets, times).iloc[:, int(arm == "drug") :]
     table, sheet = sheet_of(courses)
-    data = load_time_courses(table, sample_sheet=sheet, control="mock", regulators=regulators)
+    data = load_time_courses(table, sample_sheet=sheet, control="mock", regulators=regulators, **options)
     return data, prior
 
 
@@ -110,7 +110,7 @@ def stimulated(effect, donors="wxyz", seed=0):
 def test_drivers_have_their_directions_and_times(known, donors):
     data, prior = stimulated(1.5, donors)
     edges = prior.assign(frequency=0.9)
-    tables = driver_tables(data, read_prior(prior).among(data.genes, []) if known else None, edges)
+    tables = driver_tables(data, read_prior(prior) if known else None, edges)
     drivers, activity = tables["drivers"], tables["activity"].set_index("regulator")
     assert list(drivers.columns[:5]) == ["regulator", "score", "direction", "q_value", "time"] and len(drivers) == 40
     best = drivers[:2].sort_values("regulator")
@@ -131,9 +131,16 @@ def test_arms_that_do_not_differ_have_no_drivers(known):
     found = 0
     for seed in range(10):
         data, prior = stimulated(0, seed=seed)
-        regulons = read_prior(prior).among(data.genes, []) if known else None
+        regulons = read_prior(prior) if known else None
         found += (driver_tables(data, regulons, prior.assign(frequency=0.9))["drivers"]["q_value"] < 0.05).any()
     assert found <= 2
+
+
+def test_most_variable_does_not_change_the_drivers():
+    (whole, prior), (narrow, _) = stimulated(1.5), stimulated(1.5, most_variable=20)
+    assert len(narrow.genes) == 60
+    found, expected = (driver_tables(data, read_prior(prior), None)["drivers"] for data in (narrow, whole))
+    pd.testing.assert_frame_equal(found, expected)
 
 
 def test_a_run_with_a_control_writes_its_drivers(tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 from dgrn.data.courses import TimeCourses
 from dgrn.errors import InputError
 from dgrn.io.time_courses import read_time_courses
-from dgrn.methods.known import Known, read_prior
+from dgrn.methods.known import Known, Prior, read_prior
 from dgrn.methods.ode.demand import search_demand
 from dgrn.methods.ode.donors import with_donors
 from dgrn.methods.ode.drivers import driver_tables
@@ -46,11 +46,14 @@ def read(options: OdeOptions) -> TimeCourses:
 
 def prepare(data: TimeCourses, options: OdeOptions) -> Work:
     """The run. The pipeline prepares it twice, without its prior and with it, and reads the data once."""
-    notes, inputs, known = list(data.notes), data.fingerprint(), None
+    notes, inputs, prior, known = list(data.notes), data.fingerprint(), None, None
     if options.prior is not None:
-        known = read_prior(options.prior, options).among(data.genes, notes)
-        inputs["prior"] = known.identity()
-    search = partial(_search, known)
+        prior = read_prior(options.prior, options)
+        known = prior.among(data.genes, notes)
+        inputs["prior"] = known.identity() + (
+            [] if data.whole is None else prior.among(data.whole.genes, []).identity()
+        )
+    search = partial(_search, prior, known)
     return Work(
         method="ode",
         title=OdeNetwork.title,
@@ -64,7 +67,7 @@ def prepare(data: TimeCourses, options: OdeOptions) -> Work:
     )
 
 
-def _search(known: Known | None, data: TimeCourses, options: OdeOptions, job: Job) -> Stored:
+def _search(prior: Prior | None, known: Known | None, data: TimeCourses, options: OdeOptions, job: Job) -> Stored:
     if options.search == "paper":
         found = paper_search(job, data, options)
     else:
@@ -77,7 +80,7 @@ def _search(known: Known | None, data: TimeCourses, options: OdeOptions, job: Jo
     frames["edges"] = with_donors(
         frames["edges"], frames["models"], data, found.settings, found.inputs, found.is_activity
     )
-    frames |= driver_tables(data, known, frames["edges"])
+    frames |= driver_tables(data, prior, frames["edges"])
     arrays = data.arrays() | {"curves": found.curves}
     if found.inputs is not None and found.is_activity is not None:
         arrays |= {"inputs": found.inputs, "is_activity": found.is_activity}

@@ -11,15 +11,15 @@ import pandas as pd
 
 from dgrn.data.arms import grouped
 from dgrn.data.courses import TimeCourses
+from dgrn.data.levels import noise_floor
 from dgrn.data.names import positions
 from dgrn.data.roughness import roughness
-from dgrn.methods.known import Known
+from dgrn.methods.known import Prior
 from dgrn.regulons.activity import activities, gene_scales
 from dgrn.regulons.contrast import LEAST_FREEDOM, q_values
 from dgrn.regulons.drivers import leading_targets, rank_known
 from dgrn.regulons.weights import weigh_targets
 
-FLOOR = 0.1  # of the typical value, added before the logarithm: about one count per million in RNA-seq
 LEAST_FREQUENCY = 0.1  # of an inferred edge, to count towards its regulator's activity
 LEADING = 10  # targets named for each regulator
 LEAST_NOISE = 0.01  # in natural logs: exact data do not make every last digit significant
@@ -46,12 +46,14 @@ class _Comparison(NamedTuple):
         return jumps, jumps.shape[1]
 
 
-def driver_tables(data: TimeCourses, known: Known | None, edges: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def driver_tables(data: TimeCourses, prior: Prior | None, edges: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """The tables `drivers` and `activity`; none without a control. Targets are the known ones, else the inferred."""
     from scipy.special import logsumexp, stdtr
 
     if not any(course.control for course in data.courses):
         return {}
+    data = data.whole or data
+    known = None if prior is None else prior.among(data.genes, [])
     logs, compared = _logs(data), _compare(data)
     differences = logs @ compared.weights
     residuals, freedom = compared.residuals(differences)
@@ -115,7 +117,7 @@ def _logs(data: TimeCourses) -> np.ndarray:
             usual = filled[:, np.searchsorted(times, data.samples.times[at])]
             values[:, at] = np.where(np.isnan(values[:, at]), usual, values[:, at])
         values = np.where(np.isnan(values), np.nanmean(values, axis=1, keepdims=True), values)
-    return np.log(values / np.median(values[values > 0]) + FLOOR)
+    return np.log1p(values / noise_floor(values))
 
 
 def _spread(residuals: np.ndarray, freedom: int) -> np.ndarray:
