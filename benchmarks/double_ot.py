@@ -1,7 +1,8 @@
-"""Double OT on the CPU, beside ot-grn and NumPy + POT: python benchmarks/double_ot.py [gastric] [large]"""
+"""Double OT on the CPU, beside ot-grn and NumPy + POT: python benchmarks/double_ot.py [gastric] [large] [small]"""
 
 import sys
 import tempfile
+from functools import partial
 from importlib.resources import files
 
 import numpy as np
@@ -21,10 +22,23 @@ def gastric() -> None:
     paths = [str(files("ot_grn") / "data" / f"{kind}_data_source1.csv") for kind in ("normal", "tumor")]
     before, after = (pd.read_csv(path, index_col=0) for path in paths)
     arrays = before.to_numpy(), after[before.columns].to_numpy()
-    ours = seconds(lambda: dgrn.double_ot(before, after, paired=True, top=TOP, device="cpu"), 9)
+    ours = seconds(lambda: dgrn.double_ot(before, after, paired=True, cost="paper", top=TOP, device="cpu"), 9)
     pot, tuned = (seconds(lambda tuned=tuned: pot_top_edges(*arrays, TOP, np, tuned)) for tuned in (False, True))
     with tempfile.TemporaryDirectory() as folder:
-        whole = command(*DGRN, "ot", *paths, "--paired", "--device", "cpu", "-o", folder, "--overwrite", repeats=7)
+        whole = command(
+            *DGRN,
+            "ot",
+            *paths,
+            "--paired",
+            "--cost",
+            "paper",
+            "--device",
+            "cpu",
+            "-o",
+            folder,
+            "--overwrite",
+            repeats=7,
+        )
     plans = []
     theirs = seconds(lambda: plans.append(authors.double_ot(*arrays)), 1, warm=False)
     rows = [("ot-grn", theirs), ("NumPy + POT", pot), ("NumPy + POT, tuned", tuned)]
@@ -32,7 +46,7 @@ def gastric() -> None:
     header = ["Gastric, 6,276 x 43", "seconds", "x ot-grn", "x NumPy + POT"]
     print_table(header, [(name, time, theirs / time, pot / time) for name, time in rows])
 
-    network, (plan,) = dgrn.double_ot(before, after, paired=True, top=TOP, device="cpu"), plans
+    network, (plan,) = dgrn.double_ot(before, after, paired=True, cost="paper", top=TOP, device="cpu"), plans
     error = abs(network.scores(before.index, before.index).to_numpy() / plan - 1).max()
     np.fill_diagonal(plan, 0)
     ends = (before.index.get_indexer(network.edges[end]) for end in ("regulator", "target"))
@@ -44,7 +58,7 @@ def large_run(who: str) -> None:
     """In a process of its own, for its peak memory."""
     before, after, _ = dgrn.simulate_samples(20_000, 100)
     if who == "dgrn":
-        print(seconds(lambda: dgrn.double_ot(before, after, paired=True, top=TOP, device="cpu"), 3))
+        print(seconds(lambda: dgrn.double_ot(before, after, paired=True, cost="paper", top=TOP, device="cpu"), 3))
     else:
         print(seconds(lambda: pot_top_edges(before.to_numpy(), after.to_numpy(), TOP, np, who.endswith("tuned")), 3))
 
@@ -58,9 +72,28 @@ def large() -> None:
     print_table(["20,000 x 100", "seconds", "x NumPy + POT", "peak GB"], rows)
 
 
+def small() -> None:
+    """Where checks and names are much of the time. The top is the default, 100,000."""
+    rows = []
+    for genes, samples, count in (
+        (700, 60, 30),
+        (1000, 40, 1000),
+        (2000, 50, 2000),
+        (1500, 600, 1500),
+        (9000, 60, 300),
+    ):
+        before, after, _ = dgrn.simulate_samples(genes, samples)
+        arrays, top = (before.to_numpy()[:count], after.to_numpy()), min(100_000, count * (genes - 1))
+        run = partial(dgrn.double_ot, before, after, paired=True, regulators=list(before.index[:count]), device="cpu")
+        calls = partial(pot_top_edges, *arrays, top), partial(run, cost="paper"), run
+        peer, paper, fused = (1000 * seconds(call, 9) for call in calls)
+        rows.append([f"{genes:,} x {samples}, {count:,}", peer, paper, peer / paper, fused])
+    print_table(["Genes x samples, regulators", "NumPy + POT, ms", "--cost paper", "x NumPy + POT", "fused"], rows)
+
+
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--one"]:
         large_run(sys.argv[2])
     else:
-        for part in sys.argv[1:] or ["gastric", "large"]:
-            {"gastric": gastric, "large": large}[part]()
+        for part in sys.argv[1:] or ["gastric", "large", "small"]:
+            {"gastric": gastric, "large": large, "small": small}[part]()

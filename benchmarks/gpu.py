@@ -32,7 +32,9 @@ def time_courses(data: Path) -> list[Any]:
 
 def double_ot(genes: int) -> Callable[..., dgrn.Network]:
     before, after, _ = dgrn.simulate_samples(genes, 100)
-    return lambda **keywords: dgrn.double_ot(before, after, **{"paired": True, "top": TOP, "device": "gpu"} | keywords)
+    return lambda **keywords: dgrn.double_ot(
+        before, after, **{"paired": True, "top": TOP, "device": "gpu", "cost": "paper"} | keywords
+    )
 
 
 def tests(data: Path) -> None:

@@ -108,7 +108,7 @@ def _own_run(genes: int, n: int, share: float, parents: int, seed: int) -> list[
 
 
 def _both(before: pd.DataFrame, after: pd.DataFrame, truth: pd.DataFrame) -> list[float]:
-    networks = (dgrn.double_ot(before, after, paired=True, direct=on) for on in (False, True))
+    networks = (dgrn.double_ot(before, after, paired=True, direct=on, cost="paper") for on in (False, True))
     return [dgrn.evaluate(network, truth).aupr for network in networks]
 
 
@@ -150,7 +150,10 @@ def null(seeds: int) -> None:
         data = [make(1000 * k + seed)[:2] for seed in range(3 * seeds)]
         rows.append([name])
         for paired, on in modes:
-            runs = (dgrn.double_ot(*each, paired=paired, direct=on, permutations=50, top=2000) for each in data)
+            runs = (
+                dgrn.double_ot(*each, paired=paired, direct=on, permutations=50, top=2000, cost="paper")
+                for each in data
+            )
             rows[-1].append(f"{sum(run.edges['q_value'].min() < 0.05 for run in runs)} of {len(data)}")
     print_table(["No true links", *(("paired" if p else "unpaired") + " --direct" * on for p, on in modes)], rows)
 
@@ -162,7 +165,9 @@ def false_share(seeds: int) -> None:
         runs = []
         for k, ((n, share, parents), _) in enumerate(itertools.product(cells_of(500), range(-(-seeds // 5)))):
             before, after, truth = dgrn.simulate_samples(500, n, differential=share, parents=parents, seed=k)
-            edges = dgrn.double_ot(before, after, paired=paired, direct=on, permutations=50, top=5000).edges
+            edges = dgrn.double_ot(
+                before, after, paired=paired, direct=on, permutations=50, top=5000, cost="paper"
+            ).edges
             found = edges[edges["q_value"] < 0.1]
             true = len(found.merge(truth, on=ENDS))
             runs.append([(len(found) - true) / max(len(found), 1), true / len(truth)])
@@ -176,7 +181,7 @@ def cost(_: int) -> None:
     data = {"gastric": (normal, tumour), "500 x 100": dgrn.simulate_samples(500, 100)[:2]}
     rows = []
     for (name, tables), paired, top in itertools.product(data.items(), (True, False), (100_000, 10_000)):
-        run = partial(dgrn.double_ot, *tables, paired=paired, top=top)
+        run = partial(dgrn.double_ot, *tables, paired=paired, top=top, cost="paper")
         plain = seconds(run)
         ratios = [seconds(partial(run, direct=True)) / plain]
         for option in ("permutations", "bootstrap"):
@@ -189,7 +194,7 @@ _CELLS = """
 import dgrn, numpy as np
 from tests.support.cohorts import simulate_cohorts
 before, after, kind = simulate_cohorts(2000, (5000, 5000), common={common}, personal=0.3)
-pairs = dgrn.double_ot(before, after, paired=False).pairs
+pairs = dgrn.double_ot(before, after, paired=False, cost="paper").pairs
 print(np.mean(pairs.before == pairs.after), np.mean(kind[pairs.before].values == kind[pairs.after].values))
 """
 

@@ -10,6 +10,7 @@ from dgrn.transport.ranks import RankProducts
 from dgrn.transport.sinkhorn import Spread, State, in_process, solve
 from dgrn.transport.tiles import Tiles
 
+GRID = 160  # rows and columns from which the bar for the best edges is guessed
 BLOCK = 1 << 21  # entries of a plan held at once
 
 
@@ -41,6 +42,15 @@ class Plan(NamedTuple):
         for start in range(0, len(rows), step):
             part = slice(start, min(start + step, len(rows)))
             yield part, narrow.block(rows[part], np.arange(len(columns)))[0]
+
+    def likely_bar(self, top: int | None) -> float:
+        """A log mass that about 1.5 ``top`` entries reach, by a grid of them; -inf if that is too coarse to tell."""
+        shape = len(self.log_u), len(self.log_v)
+        rows, columns = (np.arange(0, count, -(-count // GRID)) for count in shape)
+        above = int(1.5 * (top or 0) * len(rows) * len(columns) / (shape[0] * shape[1]))
+        if not GRID <= above < len(rows) * len(columns):
+            return -np.inf
+        return float(np.log(max(np.partition(self.block(rows, columns)[0].ravel(), -above)[-above], 1e-300)))
 
     def entries(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Mass and Spearman's r at (rows[k], columns[k])."""

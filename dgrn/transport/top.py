@@ -29,17 +29,17 @@ def _best(xp: Array, parts: list[Entries], top: int) -> tuple[Entries, float]:
     places, scores = (xp.concatenate(arrays) for arrays in zip(*parts, strict=True))
     if len(scores) < top:
         return Entries(places, scores), -np.inf
-    least = float(xp.sort(scores)[-top])
+    least = float((np.partition(scores, -top) if xp is np else xp.sort(scores))[-top])  # a GPU sorts faster
     chosen = xp.flatnonzero(scores >= least)
     return Entries(places.take(chosen, axis=0), scores[chosen]), least
 
 
 def top_in_tiles(
-    tiles: Tiles, share: Sequence[int], gibbs: Gibbs, log_u: np.ndarray, weights: np.ndarray, top: int
+    tiles: Tiles, share: Sequence[int], gibbs: Gibbs, log_u: np.ndarray, weights: np.ndarray, top: int, least: float
 ) -> Entries:
-    """The best entries of these tiles, without self-loops.
+    """The best entries of these tiles that reach ``least``, without self-loops.
 
-    The bar rises each time about ``top`` new entries have passed it, so the rows between merges double and the
+    The bar rises each time one or two ``top`` of new entries have passed it, so the rows between merges double and the
     work beyond one read of the tiles is about top x log(entries / top).
     """
     device, xp = tiles.device, tiles.device.xp
@@ -49,7 +49,7 @@ def top_in_tiles(
     strips = -(-genes // kernels.STRIP)
     growth = 1 if device.name == "cpu" else max(1, GPU_BATCH // top)
     parts: list[Entries] = []
-    least, held, seen = -np.inf, 0, 0
+    held, seen = 0, 0 if least == -np.inf else regulators  # a good first bar needs no slow start
     for span, values, peaks in tiles.visit(share, gibbs):
         offsets = row_offsets[span] + peaks
         start, stop = 0, min(span.stop, regulators) - span.start
@@ -68,7 +68,7 @@ def top_in_tiles(
             out.places[:count, 0] += span.start + start
             parts.append(Entries(out.places[:count].copy(), out.log_scores[:count].copy()))
             start, seen, held = start + rows, seen + rows, held + count
-            if held >= top:
+            if held >= (top if least == -np.inf else 2 * top):
                 kept, least = _best(xp, parts, top)
                 parts, held = [kept], 0
     return Entries(*map(device.get, _best(xp, parts, top)[0]))
@@ -92,15 +92,21 @@ def final_tiles(state: State) -> tuple[Gibbs, np.ndarray, np.ndarray, float]:
     return gibbs, log_u.astype(np.float32), np.exp(drift - drift.max()).astype(np.float32), short
 
 
-def top_entries(tiles: Tiles, state: State, spread: Spread, top: int | None) -> Best:
-    """The plan's ``top`` largest entries (None for all), in no order, without self-loops."""
+def top_entries(tiles: Tiles, state: State, spread: Spread, top: int | None, guess: float = -np.inf) -> Best:
+    """The plan's ``top`` largest entries (None for all), in no order, without self-loops.
+
+    ``guess`` is a log mass that they probably all reach. It only saves time.
+    """
     regulators, genes = tiles.problem.shape
     top = min(top or regulators * genes, regulators * (genes - 1))
     gibbs, log_u, weights, short = final_tiles(state)
-    (places, scores), least = _best(np, spread("top-edges", top_in_tiles, gibbs, log_u, weights, top), top)
+    power = gibbs.sharpness / state.gibbs.sharpness
+    for bar in (float(power * guess - short), -np.inf):
+        (places, scores), least = _best(np, spread("top-edges", top_in_tiles, gibbs, log_u, weights, top, bar), top)
+        if len(scores) >= top:
+            break
     tied = np.flatnonzero(scores == least)
     surplus = tied[np.lexsort(places[tied].T[::-1])][len(tied) - (len(scores) - top) :]
     if len(surplus):
         places, scores = np.delete(places, surplus, axis=0), np.delete(scores, surplus)
-    power = gibbs.sharpness / state.gibbs.sharpness
     return Best(places[:, 0], places[:, 1], (scores + np.float32(short)) / np.float32(power))

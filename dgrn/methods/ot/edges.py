@@ -26,12 +26,12 @@ def direct_edges(job: Job, regress: Callable[[Any, range], direct.Found], task: 
 def ranked(edges: Edges) -> Edges:
     """Best first."""
     order = np.argsort(-edges["score"])
-    if (np.diff(edges["score"][order]) == 0).any():  # ties must not depend on how the work was split
-        run = np.cumsum(np.diff(edges["score"][order], prepend=np.inf) != 0)
-        tied = np.flatnonzero(np.bincount(run)[run] > 1)
+    same = np.diff(edges["score"].take(order)) == 0
+    if same.any():  # ties must not depend on how the work was split
+        tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
         at = order[tied]
-        order[tied] = at[np.lexsort((edges["column"][at], edges["row"][at], run[tied]))]
-    return {name: values[order] for name, values in edges.items()}
+        order[tied] = at[np.lexsort((edges["column"][at], edges["row"][at], -edges["score"][at]))]
+    return {name: values.take(order) for name, values in edges.items()}
 
 
 def leading(edges: Edges, data: Conditions) -> Edges:
@@ -42,8 +42,9 @@ def leading(edges: Edges, data: Conditions) -> Edges:
 
 def edge_table(edges: Edges, data: Conditions) -> pd.DataFrame:
     """edges.tsv."""
-    names = pd.Index(data.genes).array
-    ends = {"regulator": names.take(data.regulators[edges["row"]]), "target": names.take(edges["column"])}
+    names, genes = pd.Index(data.genes), {"regulator": data.regulators[edges["row"]], "target": edges["column"]}
+    # Told their type, pandas does not look through the names for dates.
+    ends = {end: pd.Series(names.values.take(at), dtype=names.dtype, copy=False) for end, at in genes.items()}
     return pd.DataFrame(ends | {name: c for name, c in edges.items() if name not in ("row", "column")}, copy=False)
 
 

@@ -45,7 +45,7 @@ def infer(data: Conditions, options: OtOptions, job: Job) -> Stored:
         spread = job.spread(tiles, tiles.count)
         plan = plan_of(tiles, state, spread)
         if not options.direct:
-            rows, columns, _ = top_entries(tiles, state, spread, options.top)
+            rows, columns, _ = top_entries(tiles, state, spread, options.top, plan.likely_bar(options.top))
             mass, r = plan.entries(rows, columns)
             edges = ranked({"row": rows, "column": columns, "score": mass, "sign": np.sign(r).astype(int)})
     del tiles, spread
