@@ -96,25 +96,36 @@ def _weights(problem: FusedProblem, r: np.ndarray) -> np.ndarray:
     return FLAT + (1 - FLAT) / ((above + level) * np.log1p(1 / level))
 
 
-def _scatter(
+def _inflation(
     problem: FusedProblem, first: np.ndarray, second: np.ndarray, r: np.ndarray, samples: Samples, folds: int
 ) -> np.ndarray:
-    """The variance of the difference of Fisher's z, from how each subject pulls on the two correlations."""
-    device, kept, alone = get_device("cpu"), problem.profiles.kept, problem.scales[1]
+    """How much more the subjects' pulls on the difference scatter than those of independent normal samples would.
+
+    A sample's pull is x y - h (x^2 + y^2), with h half the correlation that both conditions have if nothing changed.
+    """
+    profiles, device = problem.profiles, get_device("cpu")
+    unit = ratio(problem.scales[1], profiles.kept).astype(np.float32)
+    r = np.clip(ratio(r, profiles.kept[first] * profiles.kept[second]), -_CLOSEST, _CLOSEST)
+    half, spare = r @ profiles.freedom / (2 * profiles.freedom.sum()), (0, padded(len(r)) - len(r))
     genes, places = np.unique(np.append(first, second), return_inverse=True)
-    spare = 0, padded(len(r)) - len(r)
-    ends = [np.pad(at, spare).astype(np.int32) for at in np.split(places, 2)]
-    half = np.pad(ratio(r, kept[first] ** 2 + kept[second] ** 2).T, ((0, 0), spare)).astype(np.float32, order="C")
-    sums = np.zeros((2, folds, padded(len(r))), np.float32)
+    vectors = (
+        *(np.pad(at, spare).astype(np.int32) for at in np.split(places, 2)),
+        np.pad(half, spare).astype(np.float32),
+    )
+    sums, sizes = np.zeros((2, folds, padded(len(r))), np.float32), np.zeros((2, folds))
     for side, subject, values in samples(genes):
         order = np.argsort(subject % folds, kind="stable").astype(np.int32)
         starts = np.searchsorted(subject[order] % folds, np.arange(folds + 1)).astype(np.int32)
-        values = np.multiply(values, alone[genes, side].astype(np.float32), dtype=np.float32, order="C")
-        device.launch(kernels.add_influence, folds, values, order, starts, *ends, half[side], sums[side])
+        values = np.multiply(values, unit[genes, side], dtype=np.float32, order="C")
+        device.launch(kernels.add_influence, folds, values, order, starts, *vectors, sums[side])
+        sizes[side] += np.diff(starts)
     pulls = sums[:, :, : len(r)]
-    pulls /= (1 - np.minimum(r.T**2, _CLOSEST)).astype(np.float32)[:, None]
+    for side in range(2):
+        pulls[side] -= (sizes[side] / sizes[side].sum()).astype(np.float32)[:, None] * pulls[side].sum(axis=0)
     pulls[1] -= pulls[0]
-    return np.einsum("fe,fe->e", pulls[1], pulls[1]) * folds / (folds - 2)
+    h = half[:, None]
+    normal = (1 + r**2 - 8 * h * r + 4 * h**2 * (1 + r**2)) @ (1 / sizes.sum(axis=1))
+    return np.einsum("fe,fe->e", pulls[1], pulls[1], dtype=float) * folds / (folds - 2) / normal
 
 
 def _q_values(p: np.ndarray, tests: int) -> np.ndarray:
@@ -150,6 +161,6 @@ def change_q(
     for start in range(0, len(doubted), step):
         at = doubted[start : start + step]
         ends = first[at], columns[at]
-        scatter = _scatter(problem, *ends, r[at], samples or partial(_own_samples, profiles), min(subjects, FOLDS))
-        p[at] = 2 * stdtr(subjects - 2, -change[at] / np.sqrt(np.maximum(scatter, variance))) / weights[at]
+        inflation = _inflation(problem, *ends, r[at], samples or partial(_own_samples, profiles), min(subjects, FOLDS))
+        p[at] = 2 * stdtr(subjects - 2, -change[at] / np.sqrt(np.maximum(inflation, 1) * variance)) / weights[at]
     return _q_values(p, tests)

@@ -41,7 +41,7 @@ class FusedRun:
     def resampled(self, rng: np.random.Generator, top: int) -> Ranked:
         """The damping and the weight of the evidence across stay; the trust in a prior is learned again."""
         problem = self.plan.problem
-        subjects = problem.profiles.subject.max() + 1
+        subjects = max(each.subject.max() for each in (problem.profiles, problem.across) if each) + 1
         times = np.bincount(rng.integers(subjects, size=subjects), minlength=subjects)
         across = problem.across and _resampled(problem.across, times)
         problem = replace(problem, profiles=problem.profiles.resampled(times), across=across, guide=None)
