@@ -21,7 +21,7 @@ AVX2 = {
 
 
 def search_both(fusing: str) -> None:
-    """Prints each search's processor time and a digest of its edges, to single precision."""
+    """Prints each search's processor time and a digest of its edges."""
     import dgrn
     from dgrn.device import simd
 
@@ -34,7 +34,7 @@ def search_both(fusing: str) -> None:
             start = time.process_time()
             edges = dgrn.ode_search(series, search=search, device="cpu", workers=1, **keywords).edges
             times.append(time.process_time() - start)
-        print(min(times), hashlib.sha256(edges.to_csv(float_format="%.7g").encode()).hexdigest())
+        print(min(times), hashlib.sha256(edges.to_csv().encode()).hexdigest())
 
 
 def measured(fusing: str, settings: dict[str, str]) -> list[tuple[float, str]]:

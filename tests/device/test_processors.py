@@ -4,11 +4,9 @@ import os
 import subprocess
 
 import numpy as np
-import pandas as pd
 import pytest
 from llvmlite import binding
 
-import dgrn
 from dgrn.device import get_device
 from dgrn.device.lanes import LANES, load, store
 from tests.support.runs import DGRN, write_samples, write_series
@@ -49,6 +47,6 @@ def test_avx2_and_avx512_write_the_same_edges(tmp_path, method):
     for out, settings in {"wide": {}, "narrow": AVX2 | {"NPY_DISABLE_CPU_FEATURES": " ".join(wide)}}.items():
         command = [*DGRN, *words, "--device", "cpu", "-o", out]
         subprocess.run(command, env=os.environ | settings, cwd=tmp_path, check=True)
-    wide, narrow = (dgrn.open_run(tmp_path / out).edges for out in ("wide", "narrow"))
-    assert len(wide) > 10
-    pd.testing.assert_frame_equal(narrow, wide, rtol=0 if method == "guided" else 1e-12, atol=0)
+    edges = (tmp_path / "wide" / "edges.tsv").read_text()
+    assert edges.count("\n") > 10
+    assert (tmp_path / "narrow" / "edges.tsv").read_text() == edges

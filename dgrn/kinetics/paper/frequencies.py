@@ -1,5 +1,7 @@
 """From one target's accepted models to its edges: frequencies, binomial p-values, and their combination."""
 
+import math
+
 import numpy as np
 
 from dgrn.kinetics.findings import Columns
@@ -14,12 +16,12 @@ def surprise(counts: np.ndarray, accepted: int, chance: float) -> np.ndarray:
 
     k, back = np.unique(counts, return_inverse=True)
     with np.errstate(divide="ignore", invalid="ignore"):
-        direct = np.log(special.bdtrc(k - 1, accepted, chance))
+        direct = special.xlogy(1, special.bdtrc(k - 1, accepted, chance))  # NumPy's logs differ between processors
         # That far out, the tail is a geometric series in the ratio of its first two terms.
         first = special.xlogy(k, chance) + special.xlog1py(accepted - k, -chance)
-        first -= np.log(accepted + 1.0) + special.betaln(k + 1, accepted - k + 1)
-        far = first - np.log1p(-(accepted - k) / (k + 1) * chance / np.float64(1 - chance))
-    return (0.0 - np.where(direct > -650, direct, far) / np.log(10))[back]
+        first -= math.log(accepted + 1.0) + special.betaln(k + 1, accepted - k + 1)
+        far = first - special.log1p(-(accepted - k) / (k + 1) * chance / np.float64(1 - chance))
+    return (0.0 - np.where(direct > -650, direct, far) / math.log(10))[back]
 
 
 def target_edges(
@@ -58,8 +60,8 @@ def target_edges(
         "frequency": frequency[chosen],
         "activation": frequency[0, rows],
         "inhibition": frequency[1, rows],
-        "p_value": 10 ** -combined[combine][chosen],
-        **{f"p_{name}": 10 ** -combined[name][chosen] for name in COMBINATIONS},
+        "p_value": np.float_power(10, -combined[combine][chosen]),
+        **{f"p_{name}": np.float_power(10, -combined[name][chosen]) for name in COMBINATIONS},
         **{f"frequency_{k}": share[chosen] for k, share in enumerate(shares, 1)},
-        **{f"p_{k}": 10 ** -one[chosen] for k, one in enumerate(evidence, 1)},
+        **{f"p_{k}": np.float_power(10, -one[chosen]) for k, one in enumerate(evidence, 1)},
     }
