@@ -19,7 +19,8 @@ from peers import pot_top_edges
 
 import dgrn
 from dgrn.kinetics.paper.annealing import SOLVES_PER_TRIAL
-from dgrn.methods.ode.guided import GPU_CHAINS, LAST_ROUND
+from dgrn.methods.ode.batches import GPU_CHAINS
+from dgrn.methods.ode.guided import LAST_ROUND
 
 TOP = 10_000
 

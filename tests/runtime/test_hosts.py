@@ -11,8 +11,6 @@ import dgrn
 from tests.support.hosts import HUB, network
 from tests.support.runs import (
     DGRN,
-    SEARCH,
-    SEARCH_FLAGS,
     assert_same_cost,
     assert_same_edges,
     running,
@@ -51,10 +49,10 @@ def whole(site):
 def local(site, tmp_path_factory):
     """For each method, its command and the folder of a local run."""
     folder = tmp_path_factory.mktemp("local")
-    tables, series = write_samples(folder), write_series(folder)
+    tables, series = write_samples(folder), write_series(folder, 60)
     dgrn.double_ot(*tables, paired=True, top=2000, device="cpu", out=folder / "ot")
-    dgrn.ode_search([series], device="cpu", out=folder / "ode", **SEARCH)
-    commands = {"ot": ["ot", *tables, "--paired", "--top", "2000"], "ode": ["ode", series, *SEARCH_FLAGS]}
+    dgrn.ode_search([series], device="cpu", out=folder / "ode")
+    commands = {"ot": ["ot", *tables, "--paired", "--top", "2000"], "ode": ["ode", series]}
     return {name: (command, folder / name) for name, command in commands.items()}
 
 
@@ -101,9 +99,9 @@ class TestThreeWorkers:
         assert dgrn.open_run(tmp_path / "run").info["workers"] == 3
         assert_same_run(tmp_path / "run", expected)
 
-    @pytest.mark.parametrize(("method", "moment", "cut"), [("ot", "sinkhorn: 1 of", 0), ("ode", "search: started", 1)])
+    @pytest.mark.parametrize(("method", "moment", "cut"), [("ot", "sinkhorn: 1 of", 2), ("ode", "search: started", 0)])
     def test_outlive_a_link_that_is_cut(self, site, local, tmp_path, method, moment, cut):
-        """First of the worker that was sent the inputs. Then of another, while the inputs are on their way."""
+        """First of a worker that holds tiles. Then of the one that is being sent the inputs for all."""
         command, expected = local[method]
         words = [moment, json.dumps(site.cutting(site.hosts[cut])), *command, "-o", tmp_path / "run"]
         words = site.hub.command(sys.executable, "-c", INTERRUPTED, *words, "--scheduler", SCHEDULER)

@@ -58,10 +58,8 @@ def local(tmp_path_factory):
 
 
 def cluster_file(folder, *lines, jobs=1, memory="1GB"):
-    text = f'system = "slurm"\njobs = {jobs}\ncores = 1\nmemory = "{memory}"\nwalltime = "00:05:00"\n' + "\n".join(
-        lines
-    )
-    (folder / "cluster.toml").write_text(text)
+    settings = ['system = "slurm"', f"jobs = {jobs}", "cores = 1", f'memory = "{memory}"', 'walltime = "00:05:00"']
+    (folder / "cluster.toml").write_text("\n".join([*settings, *lines]))
     return folder / "cluster.toml"
 
 
