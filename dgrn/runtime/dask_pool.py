@@ -30,6 +30,7 @@ RELEASE_SECONDS = 5  # for GPU workers to hand their memory back
 class Outcome(NamedTuple):
     result: Any = None
     error: BaseException | None = None
+    lost: bool = False  # the error is not the task's: the worker, the data or the result went on the way
 
 
 def _run(function: Task, arguments: tuple[Any, ...], resident: Resident) -> tuple[Any, Exception | None]:
@@ -48,18 +49,28 @@ async def _release_gpu(token: str) -> None:
     get_device("gpu").xp.get_default_memory_pool().free_all_blocks()
 
 
-async def _attempt(delivery: Delivery, run: Callable[..., Any], key: Any, worker: str) -> Outcome | None:
-    """None if the worker, the data or the result was lost on the way."""
+def _failure(error: Exception) -> Outcome:
+    return Outcome(error=error, lost=isinstance(error, CancelledError | KilledWorker | OSError))
+
+
+async def _fetch(future: Any) -> Outcome:
+    try:
+        return Outcome(*await future)
+    except Exception as error:
+        return _failure(error)
+
+
+async def _attempt(delivery: Delivery, run: Callable[..., Any], key: Any, worker: str) -> Outcome:
+    """Cancelling this withdraws the task."""
     try:
         future = delivery.client.submit(run, await delivery.on(worker), key=key, workers=[worker])
-        try:
-            return Outcome(*await future)
-        finally:
-            future.release()
-    except (CancelledError, KilledWorker, OSError):
-        return None
     except Exception as error:
-        return Outcome(error=error)
+        return _failure(error)
+    try:
+        # A client's fetches share one coroutine. If that were cancelled, every later fetch of anyone's would fail.
+        return await asyncio.shield(_fetch(future))
+    finally:
+        future.release()
 
 
 class DaskPool:
@@ -68,7 +79,7 @@ class DaskPool:
     def __init__(self, roster: Roster) -> None:
         self.roster, self.client = roster, roster.client
         self._delivery: Delivery | None = None
-        self._running: dict[int, tuple[Future[Outcome | None], str]] = {}
+        self._running: dict[int, tuple[Future[Outcome], str]] = {}
 
     @property
     def slots(self) -> int:
@@ -99,15 +110,16 @@ class DaskPool:
         """Results as they come. A task goes to its home, if it has one that is still there, or else to a free slot."""
         delivery, stem = self._delivery_of(shared), f"{name}-{uuid.uuid4().hex}"
         waiting, running, quiet = deque(range(len(tasks))), self._running, Waiting()
-        done: queue.SimpleQueue[tuple[int, Future[Outcome | None]]] = queue.SimpleQueue()
+        done: queue.SimpleQueue[tuple[int, Future[Outcome]]] = queue.SimpleQueue()
         attempts, load, slots = Counter[int](), Counter[str](), dict[str, int]()
+        losses: dict[int, str] = {}  # the last cause, if Dask gave one
 
         def start(index: int, worker: str) -> None:
             attempts[index] += 1
             if attempts[index] > ATTEMPTS:
                 raise RunError(
-                    f"Workers were lost {ATTEMPTS} times on one task of {name}; they may be short of memory or "
-                    "time. The same command resumes the run."
+                    f"Workers were lost {ATTEMPTS} times on one task of {name}{losses.get(index, '')}; they may be "
+                    "short of memory or time. The same command resumes the run."
                 )
             run, key = partial(_run, function, tasks[index]), (stem, index, attempts[index])
             running[index] = self.roster.start(_attempt(delivery, run, key, worker)), worker
@@ -140,7 +152,9 @@ class DaskPool:
                 continue
             if index not in running or running[index][0] is not attempt:
                 continue
-            if attempt.cancelled() or (outcome := attempt.result()) is None:
+            outcome = Outcome(lost=True) if attempt.cancelled() else attempt.result()
+            if outcome.lost:
+                losses[index] = f" ({outcome.error!r})" if outcome.error else ""
                 self.roster.doubt(running[index][1])
                 take_back(index)
             elif outcome.error is not None:

@@ -9,7 +9,6 @@ import time
 import uuid
 import weakref
 from collections.abc import Collection
-from contextlib import suppress
 from typing import Any
 
 from distributed import Future, wait
@@ -65,20 +64,23 @@ class Delivery:
         """The data on this worker, under a key of its own: Dask drops spare copies, and tiles would go with them."""
         if not _usable(self._held.get(worker)):
             self._held[worker] = asyncio.create_task(self._deliver(worker))
+            self._held[worker].add_done_callback(_usable)  # takes note of a failure that nobody waits for any more
         return await asyncio.shield(self._held[worker])
 
-    async def _scatter(self, worker: str) -> Future | None:
+    async def _scatter(self, worker: str) -> Future | Exception:
+        """Returns its failure, since by then nobody may be waiting for it."""
         key = f"inputs-{uuid.uuid4().hex}"
-        with suppress(OSError, KeyError):  # the second is the scheduler's word for a worker that has gone
+        try:
             return (await self.client.scatter({key: self.resident}, workers=[worker], timeout=1))[key]
-        return None
+        except (OSError, KeyError) as error:  # the second is the scheduler's word for a worker that has gone
+            return error
 
     async def _send(self, worker: str) -> Future:
         async with self._sending:
             start = time.monotonic()
             sent = await asyncio.shield(self._scatter(worker))  # if cut short, its key could never be released
-            if sent is None:
-                raise ConnectionError(f"The inputs did not reach {worker}")
+            if isinstance(sent, Exception):
+                raise ConnectionError(f"The inputs did not reach {worker}: {sent!r}")
             self._patience = PEER_SECONDS + PEER_SLOWNESS * (time.monotonic() - start)
             return sent
 

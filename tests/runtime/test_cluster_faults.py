@@ -60,7 +60,7 @@ def client(two_workers):
 
 def kill(client, which=slice(None)):
     """SIGKILL, as for want of memory. The worker that was sent the inputs is the first."""
-    for _, pid in sorted(client.run(os.getpid).items())[which]:
+    for _, pid in sorted(client.run(os.getpid, on_error="ignore").items())[which]:
         os.kill(pid, signal.SIGKILL)
 
 
@@ -95,10 +95,10 @@ def test_a_run_sends_only_vectors_and_leaves_nothing_behind(client, recorder):
     found = dgrn.double_ot(before, after, paired=True, top=2000, client=client)
     assert_same_edges(found, dgrn.double_ot(before, after, paired=True, top=2000, device=found.info["device"]))
 
-    assert set(recorder.workers) == {"hold", "cost-range", "sinkhorn", "ranks", "top-edges"}
+    assert set(recorder.workers) == {"hold", "sinkhorn", "top-edges"}
     assert len(recorder.workers["sinkhorn"]) == 2
     assert max(recorder.task_bytes.values()) < before.to_numpy().nbytes / 20
-    assert max(recorder.result_bytes) < 1500 * 1500 * 4 / 3  # the largest is the ranks, genes x samples
+    assert max(recorder.result_bytes) < 1500 * 1500 * 4 / 3
 
     scheduler = client.cluster.scheduler
     until(lambda: not scheduler.tasks and not any(client.run(residents).values()), 10)
@@ -116,6 +116,23 @@ def test_a_failed_task_fails_the_run_and_is_cleared_away(client):
     with pytest.raises(dgrn.RunError, match=r"gene \d failed"), open_pool(options, None) as (pool, _):
         list(pool.map("search", fail, bytes(1000), range(8)))
     until(lambda: not client.cluster.scheduler.tasks and not any(client.run(residents).values()), 10)
+
+
+def test_a_run_that_stops_while_results_are_being_fetched_leaves_the_client_whole(client, monkeypatch):
+    """The client fetches only a few at once, and here has no turn to give."""
+    turns = asyncio.Semaphore(0)
+    monkeypatch.setattr(client, "_gather_semaphore", turns)
+    with open_pool(RunOptions(client=client, device="cpu"), None) as (pool, _):
+
+        def stop_once_fetching(*arguments):
+            if client._gather_future:
+                raise KeyboardInterrupt
+
+        pool._stalled = stop_once_fetching
+        with pytest.raises(KeyboardInterrupt):
+            list(pool.map("search", max, 0, [1]))
+    client.loop.add_callback(turns.release)
+    assert client.submit(abs, -3).result(60) == 3
 
 
 def test_double_ot_outlives_a_killed_worker_in_every_stage(client, samples, undisturbed, tmp_path):
