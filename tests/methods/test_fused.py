@@ -127,6 +127,12 @@ def test_evidence_across_counts_only_where_the_data_bear_it_out(study):
     assert run(study[0], again, paired=True).info["evidence"] == {"across": 0, "within": 1}
 
 
+def test_evidence_across_is_found_where_nearly_all_genes_changed():
+    before, after, truth = dgrn.simulate_samples(100, 40, network=dgrn.simulate_kinetics(100, seed=2)[1], seed=2)
+    paper, fused = (dgrn.double_ot(before, after, paired=True, cost=cost) for cost in ("paper", "fused"))
+    assert aupr(fused, truth) > 0.85 * aupr(paper, truth)
+
+
 @pytest.mark.parametrize("samples", [10, 100])
 def test_a_good_prior_helps_weak_data_and_strong(samples):
     before, after, truth = simulate_rewiring(600, (samples, samples))

@@ -11,7 +11,7 @@ import numpy as np
 
 from dgrn.device import get_device
 from dgrn.transport.direct import log_prior
-from dgrn.transport.fused.design import Design, random_signs
+from dgrn.transport.fused.design import Design, ramp, random_signs
 from dgrn.transport.ranks import rank_genes
 
 LEAST_PAIRS = 6  # fewer have too few orders for any correlation to stand out
@@ -19,6 +19,7 @@ MOST_PAIRS = 2000  # more add memory, and little else
 FEWEST_GENES, MOST_GENES = 20, 1000  # on which the evidence is weighed
 SHUFFLES = 8
 DOUBTFUL, SURE = 2.0, 4.0  # standard errors, between which a weight rises from 0 to 1
+FOCUSED = 0.2, 0.5  # the share of clear links that join changed genes, over which favouring those starts to pay
 OUTWEIGHED = 0.6  # the part of the evidence within the conditions that is lost where all of the signal lies across
 
 
@@ -51,14 +52,15 @@ def weigh_across(
         count = np.clip(np.exp(changed[among] - changed.max()).sum(), FEWEST_GENES, MOST_GENES)
         return among[np.argsort(-changed[among], kind="stable")[: int(count)]]
 
-    across, earlier, error = _excess(found, likeliest(regulators), likeliest(np.arange(genes)))
-    weight = _ramp((across - max(earlier, 0)) / error)
-    if not weight:
+    # Among the genes that changed, a few links stand out sooner. But nearly all may have changed, so all are tried too.
+    some = _excess(found, likeliest(regulators), likeliest(np.arange(genes)))
+    every = _excess(found, spaced(regulators, MOST_GENES), spaced(np.arange(genes), MOST_GENES))
+    if not (weight := max(some.weight, every.weight)):
         return None
-    _, earlier, error = _excess(found, spaced(regulators, MOST_GENES), spaced(np.arange(genes), MOST_GENES))
+    focus = 1 - every.weight * (1 - ramp(every.among_changed, *FOCUSED))
     # Slight co-expression, as normalising makes, is told from real structure by its size against the evidence across.
-    structured = _ramp(earlier / max(error, across / (2 * SURE)))
-    return found._replace(weight=weight, within=1 - OUTWEIGHED * weight * (1 - structured))
+    structured = ramp(every.earlier / max(every.error, max(some.across, every.across) / (2 * SURE)), DOUBTFUL, SURE)
+    return found._replace(log_changed=focus * changed, weight=weight, within=1 - OUTWEIGHED * weight * (1 - structured))
 
 
 def spaced(items: np.ndarray, most: int) -> np.ndarray:
@@ -73,23 +75,37 @@ def _adjusted(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
     return values - values @ np.linalg.pinv(centred).T @ centred.T
 
 
-def _ramp(z: float) -> float:
-    return float(np.clip((z - DOUBTFUL) / (SURE - DOUBTFUL), 0, 1))
+class _Excess(NamedTuple):
+    """How far the strongest correlations exceed those of chance."""
+
+    across: float
+    earlier: float  # within the first condition
+    error: float
+    among_changed: float  # the share of the excess across that joins two changed genes
+
+    @property
+    def weight(self) -> float:
+        return ramp((self.across - max(self.earlier, 0)) / self.error, DOUBTFUL, SURE)
 
 
-def _excess(found: Across, rows: np.ndarray, columns: np.ndarray) -> tuple[float, float, float]:
-    """How far the strongest correlations exceed chance, across and within the first condition, and chance's spread."""
-    others, count = rows[:, None] != columns, max(1, min(len(rows), len(columns)))
+def _excess(found: Across, rows: np.ndarray, columns: np.ndarray) -> _Excess:
+    count, rng = max(1, min(len(rows), len(columns))), np.random.default_rng(0)
+    scale = found.before_scale[rows, None] * (rows[:, None] != columns)
 
-    def strongest(left: np.ndarray, right: np.ndarray, scale: np.ndarray) -> float:
-        r = np.abs(left @ right[columns].T) * found.before_scale[rows, None] * scale[columns] * others
-        return float(np.partition(r.ravel(), -count)[-count:].mean(dtype=float))
+    def sizes(left: np.ndarray, right: np.ndarray, right_scale: np.ndarray) -> np.ndarray:
+        return np.abs(left @ right[columns].T) * scale * right_scale[columns]
 
-    left, rng, subjects = found.before[rows], np.random.default_rng(0), len(np.unique(found.subject))
+    def strongest(r: np.ndarray) -> np.ndarray:
+        return np.sort(np.partition(r.ravel(), -count)[-count:]).astype(float)
+
+    left, subjects = found.before[rows], len(np.unique(found.subject))
     flips = (random_signs(rng, found.subject.max() + 1)[found.subject] for _ in range(SHUFFLES))
-    chance = [strongest(left * flip, found.after, found.after_scale) for flip in flips]
+    chance = np.array([strongest(sizes(left * flip, found.after, found.after_scale)) for flip in flips])
     # A few draws can agree by luck; the mean of the `count` largest of many correlations varies at least this much.
-    error = max(float(np.std(chance, ddof=1)), 0.5 / np.sqrt(subjects * count))
-    across = strongest(left, found.after, found.after_scale)
-    earlier = strongest(left, found.before, found.before_scale)
-    return across - float(np.mean(chance)), earlier - float(np.mean(chance)), error
+    error = max(float(chance.mean(axis=1).std(ddof=1)), 0.5 / np.sqrt(subjects * count))
+    across, earlier = sizes(left, found.after, found.after_scale), sizes(left, found.before, found.before_scale)
+    lucky, changed = -(-count // 10), found.log_changed > found.log_changed.max() - np.log(10)
+    clear = across > chance[:, -lucky].mean()
+    among = clear[changed[rows]][:, changed[columns]].sum() / max(clear.sum() - lucky, 1)
+    excess = [float(strongest(r).mean() - chance.mean()) for r in (across, earlier)]
+    return _Excess(excess[0], excess[1], error, float(among))

@@ -66,6 +66,11 @@ def random_signs(rng: np.random.Generator, shape: Any) -> np.ndarray:
     return rng.choice(np.array([-1, 1], np.float32), shape)
 
 
+def ramp(x: float, start: float, end: float) -> float:
+    """0 at ``start`` and 1 at ``end``, and no further."""
+    return float(np.clip((x - start) / (end - start), 0, 1))
+
+
 def squares(values: np.ndarray) -> np.ndarray:
     """Each row's sum of squares."""
     return np.vecdot(values, values)

@@ -11,7 +11,7 @@ import numpy as np
 
 from dgrn.device import get_device
 from dgrn.transport.fused.across import spaced
-from dgrn.transport.fused.design import ratio, squares
+from dgrn.transport.fused.design import ramp, ratio, squares
 from dgrn.transport.fused.guide import Guide
 from dgrn.transport.fused.kernels import MOST_LOST, NEGATIVE, SHARPNESS
 from dgrn.transport.fused.neighbours import KnownEdges, Neighbours, Verdicts, judge_by_data, likeness_of, sharpened
@@ -112,10 +112,6 @@ def _strength(r: np.ndarray) -> np.ndarray:
     return np.max([r, -NEGATIVE * r, -r - MOST_LOST], axis=0)
 
 
-def _ramp(x: float, start: float, end: float) -> float:
-    return float(np.clip((x - start) / (end - start), 0, 1))
-
-
 def _shares(neighbours: Neighbours, votes: Any, scale: np.ndarray, pairs: KnownEdges) -> np.ndarray:
     """Each pair's regulator's share of the votes for its target."""
     (targets, column), shares = np.unique(pairs.columns, return_inverse=True), np.empty(len(pairs.rows))
@@ -166,10 +162,10 @@ def learn_guide(plain: FusedPlan, prior: Any, device_name: str = "cpu") -> Guide
     # Being listed raises an edge's own odds if most known edges are true. It also does if the model hardly predicts
     # even those: data that see so little cannot tell a false edge from one that is idle in these samples.
     supported = max(borne_out, 1 - doubtful)
-    blind = _ramp(expit(terms[known] @ slopes + intercept).mean() / max(supported, 0.25), *BLIND)
+    blind = ramp(expit(terms[known] @ slopes + intercept).mean() / max(supported, 0.25), *BLIND)
     listing = np.log(KNOWN_SHARE / (1 - KNOWN_SHARE) / (false * by_chance[edges.rows]))
     with_itself = _strength(dots(activity, edges.rows, likeness, edges.columns) / LENGTH**2)
-    bonus = max(_ramp(supported, *MOSTLY), blind) * given * listing + slopes[3] * (_strength(left_out) - with_itself)
+    bonus = max(ramp(supported, *MOSTLY), blind) * given * listing + slopes[3] * (_strength(left_out) - with_itself)
     return Guide(
         likeness=likeness,
         activity=activity,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from dgrn.transport.fused.across import spaced
-from dgrn.transport.fused.design import random_signs
+from dgrn.transport.fused.design import ramp, random_signs
 from dgrn.transport.fused.neighbours import ROWS, KnownEdges
 
 # What is expected of a real prior, as a median and the standard deviation of its logarithm:
@@ -59,4 +59,4 @@ def trust_in(
     named, shown = LABELS_RIGHT * _odds(*own, expected, OWN_SHARE[1]), _odds(*own, *SHOWN)
     belief = max(coherent / (1 + coherent) * named / (1 + named), shown / (1 + shown))
     doubt = (1 - belief) * freedom**2 / (freedom**2 + FEW_SAMPLES**2)
-    return float(np.clip((0.5 - doubt) / 0.25, 0, 1))
+    return ramp(doubt, 0.5, 0.25)
