@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import dgrn
+from dgrn.methods.ode.result import OdeNetwork
 
 PAGE = Path(__file__).with_name("api.md")
+FIRST = ("double_ot", "ode_search", "run_pipeline")
 OF_A_RESULT = ("activity", "drivers", "genes", "hubs", "models", "pairs", "predict", "regulators", "scores")
 OF_A_RESULT += ("searched", "subnetwork", "summary", "targets", "to_networkx")
 HEAD = """# Python API
@@ -32,9 +34,11 @@ def parameters(function: Any) -> list[inspect.Parameter]:
 
 def public() -> dict[str, Any]:
     """Every public function, and the methods and properties of a result."""
-    found = {f"dgrn.{name}": each for name in dgrn.__all__ if inspect.isfunction(each := getattr(dgrn, name))}
+    names = sorted(dgrn.__all__, key=lambda name: name not in FIRST)
+    found = {f"dgrn.{name}": each for name in names if inspect.isfunction(each := getattr(dgrn, name))}
     members = inspect.getmembers(dgrn.Network, lambda each: inspect.isfunction(each) or isinstance(each, property))
-    return found | {f"Network.{name}": each for name, each in members if name in OF_A_RESULT}
+    found |= {f"Network.{name}": each for name, each in members if name in OF_A_RESULT}
+    return found | {"Network.predict": OdeNetwork.predict.fget(None)}  # which only that result can do
 
 
 def section(name: str, function: Any, seen: dict[tuple[str, str], str]) -> str:
