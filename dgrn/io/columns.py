@@ -23,7 +23,7 @@ from dgrn.io.numbers import text_share
 _POSITION = re.compile(r"(?i)chr|chrom|chromosome|seqnames?")
 _UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.1|X|V1|index|__index_level_0__|#|(?i:no\.?|row)")
 # HTSeq's and STAR's counts of reads that belong to no gene, and a spreadsheet's last row.
-_SUMMARY = (
+SUMMARY = (
     r"^((__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)|(?i:(grand )?totals?:?)|Sum|Mean|Average|EWEIGHT)$"
 )
@@ -127,7 +127,7 @@ def tidy(table: Study) -> Study:
             raise InputError(f"A column of {table.label} has values but no name in the header. Name or remove it.")
         table = table.with_samples(np.flatnonzero(table.samples != ""))
     names = pa.array(table.genes, pa.large_string())
-    odd = pc.match_substring_regex(names, f"^$|{_SUMMARY}").to_numpy(zero_copy_only=False)
+    odd = pc.match_substring_regex(names, f"^$|{SUMMARY}").to_numpy(zero_copy_only=False)
     dense_values = isinstance(table.values, np.ndarray)
     for at in reversed(range(len(names) if dense_values else 0)):  # remarks under the table
         if not (odd[at] or (" " in table.genes[at] and np.isnan(table.values[at]).all())):

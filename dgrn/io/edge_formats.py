@@ -10,6 +10,7 @@ from dgrn.data import limits
 from dgrn.data.names import as_names, as_text
 from dgrn.errors import InputError
 from dgrn.io import numbers
+from dgrn.io.columns import SUMMARY
 from dgrn.io.files import TextFile
 from dgrn.io.text import SPACES, split_rows
 
@@ -57,6 +58,8 @@ def as_matrix(rows: pd.DataFrame) -> pd.DataFrame | None:
 
 def matrix_edges(matrix: pd.DataFrame, side: str | None, label: str) -> tuple[pd.DataFrame, str, Sequence[str]] | None:
     """The entries that are not 0, where the regulators are, and all the names. None if it looks like expression."""
+    genes = [[not re.match(SUMMARY, name) for name in as_names(names)] for names in (matrix.index, matrix.columns)]
+    matrix = matrix.loc[genes[0], genes[1]]  # without a spreadsheet's totals
     rows, columns = as_names(matrix.index), as_names(matrix.columns)
     cells = [column.to_numpy() for _, column in matrix.items()]
     values = np.nan_to_num(numbers.parse_columns(cells, list(columns), rows.item, None, label, ","))

@@ -122,6 +122,12 @@ def test_a_square_matrix_needs_its_direction():
     assert rows(read_edges(matrix, EdgeReading(regulators_in="columns"))) == [("B", "A", 0.5, 1), ("A", "B", 2, -1)]
 
 
+def test_a_matrixs_totals_are_no_genes(tmp_path):
+    (tmp_path / "net.csv").write_text("target,A,B,Total\nx,1,0,1\ny,1,1,2\nz,0,-1,-1\nTotal,2,0,2\n")
+    found = sorted(row[:2] for row in rows(read_edges(tmp_path / "net.csv")))
+    assert found == [("A", "x"), ("A", "y"), ("B", "y"), ("B", "z")]
+
+
 def test_public_references(shared_data):
     trrust = shared_data / "human" / "trrust_rawdata.human.tsv"
     pairs = {tuple(line.split("\t")[:2]) for line in trrust.read_text().splitlines()}
