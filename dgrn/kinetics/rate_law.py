@@ -15,17 +15,21 @@ LEAST_DRIVE = 1e-7  # does the same for a fourth power
 LARGEST_EXPONENT = 60  # leaves room in single precision for one more factor
 
 
+def _all_states(active: Value, blocked: Value) -> Value:
+    """The promoter is active, blocked or idle, and idle weighs 1."""
+    return active + blocked + 1.0
+
+
 def occupancy(active: Value, blocked: Value) -> Value:
-    """Equation 2 over r0. `active` is A^n + e + s+ and `blocked` is I^n + s-; the idle promoter weighs 1."""
-    return active / (active + blocked + 1.0)
+    """Equation 2 over r0. `active` is A^n + e + s+ and `blocked` is I^n + s-."""
+    return active / _all_states(active, blocked)
 
 
 def occupancy_slopes(active: Value, blocked: Value, weight: Value) -> tuple:
     """`occupancy`, its derivative by `active`, and minus its derivative by `blocked`, each times `weight`."""
-    rest = blocked + f32(1)
-    inverse = f32(1) / (active + rest)
-    share = active * inverse * weight
-    return share, rest * inverse * inverse * weight, share * inverse
+    inverse = 1.0 / _all_states(active, blocked)
+    part = inverse * weight
+    return active * part, (blocked + 1.0) * inverse * part, active * part * inverse
 
 
 def hill_power(x: Value, hill: float) -> Value:

@@ -121,8 +121,7 @@ def test_the_evidence_matches_a_numerical_integral(noise):
     assert evidence[0] == pytest.approx(integral, abs=0.5)
 
 
-def test_the_rate_law_s_slopes_are_its_derivatives(monkeypatch):
-    monkeypatch.setattr(rate_law, "f32", float)
+def test_the_rate_law_s_slopes_are_its_derivatives():
     active, blocked, step = np.array([0.01, 1, 30]), np.array([2, 0, 10]), 1e-6
     share, up, down = rate_law.occupancy_slopes(active, blocked, 3)
     np.testing.assert_allclose(share, 3 * rate_law.occupancy(active, blocked))
