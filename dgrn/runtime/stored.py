@@ -13,7 +13,7 @@ from dgrn.errors import InputError
 from dgrn.io.output import replacing, sync
 from dgrn.io.tables import read_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 is a part of it, and opens as it is
 Arrays = dict[str, np.ndarray]
 DAMAGE = (OSError, ValueError, EOFError, KeyError, NotImplementedError, RuntimeError, zipfile.BadZipFile)
 
@@ -34,7 +34,7 @@ def read_info(folder: Path) -> dict[str, Any]:
         version = info["format_version"]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder} is not a dgrn run folder: it has no readable run.json.") from error
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{folder} has format version {version}, from a newer dgrn. Upgrade dgrn to open it.")
     return info
 

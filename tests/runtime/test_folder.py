@@ -142,7 +142,7 @@ def test_checkpoints_of_another_release_are_refused(samples, tmp_path):
 
 
 def test_a_newer_format_is_refused(run):
-    (run / "run.json").write_text('{"format_version": 2}')
+    (run / "run.json").write_text('{"format_version": 3}')
     with pytest.raises(dgrn.InputError, match="Upgrade dgrn"):
         dgrn.open_run(run)
 

@@ -17,7 +17,7 @@ from dgrn.transport.fused.kernels import Factors
 from dgrn.transport.fused.profiles import Profiles
 
 REG = 1 / kernels.SHARPNESS
-RELAX = 3 * REG  # the targets' masses follow three quarters of the way to being equal
+RELAX = 0.3  # three times REG: the targets' masses follow three quarters of the way to being equal
 LEAST_REG = 0.02  # below it, a target's sum leaves the range of float32
 ALONE = 0.85  # a link in one condition alone has had three chances to look strong, so it must be clearer
 
