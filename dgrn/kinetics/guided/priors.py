@@ -13,6 +13,7 @@ from scipy.special import expit, logsumexp
 
 from dgrn.kinetics.guided.fit import HOPELESS
 from dgrn.kinetics.guided.problem import Problem
+from dgrn.kinetics.guided.unmeasured import prevalence
 
 DEGREE = 3.0  # regulators that a gene is expected to have
 FEWEST_CANDIDATES = 10  # a short list of regulators does not make each of them likely
@@ -24,7 +25,6 @@ TRUSTS = np.geomspace(1, 1000, 31)
 SIGN_RIGHT, HINT_RIGHT = 0.9, 0.8  # how often a listed sign is the true one, and how often that of a correlation
 USUALLY_KNOWN = 1.0  # the log odds that a typical target has a regulator among the candidates
 SLIGHT = 0.4  # the standard deviation of log odds up to which the plan only breaks the kinetics' ties
-SELDOM, MOSTLY = 0.45, 0.85  # shares of targets with an unmeasured input, between which the plan takes over
 FEWEST_SPARE, MOST_SPARE = 0.3, 5  # see _spare_targets
 HUB_ROUNDS = 2  # of expectation maximisation; more would feed on chance
 TARGETS_TO_TELL = 10  # networks have hubs, and it takes so many targets for each spare one to show otherwise
@@ -176,7 +176,7 @@ def power_of(log_mass: np.ndarray, unmeasured: float) -> float:
     quartiles = np.quantile(log_mass, [0.25, 0.75], axis=1)
     spread = np.mean(quartiles[1] - quartiles[0]) / 1.349  # as for a normal distribution
     slight = (SLIGHT / max(spread, SLIGHT)) ** 2
-    return round(float(np.clip((unmeasured - SELDOM) / (MOSTLY - SELDOM), slight, 1)), 2)
+    return round(float(max(prevalence(unmeasured), slight)), 2)
 
 
 def trust_in(weights: np.ndarray, found: np.ndarray, planned: float) -> float:

@@ -14,7 +14,7 @@ from dgrn.kinetics.guided.ensemble import Batch, Effort, Ensemble, chain_keys, c
 from dgrn.kinetics.guided.layout import STRENGTHS
 from dgrn.kinetics.guided.priors import Odds, Prior
 from dgrn.kinetics.guided.problem import Problem
-from dgrn.kinetics.guided.unmeasured import explained
+from dgrn.kinetics.guided.unmeasured import explained, prevalence
 
 REFIT = Effort(chains=1, sweeps=3, screens=0)
 LEAST_GAIN = 2.0  # of log posterior over a model without regulators, for the data to say anything
@@ -26,6 +26,8 @@ FAINT, LEAST_FACTOR = 0.2, 0.01
 # In data that the kinetics explain, a target that they miss tends to have more regulators than a model holds, and the
 # ones that were found are right this often.
 STILL_RIGHT = 0.75
+# The rival is fitted generously. Where it is the exception all the same, it has to win by this much log evidence.
+MARGIN = 8.0
 MODESTY = 0.7  # the power of odds above 1 that makes them true as often as they say, on simulations
 
 
@@ -102,6 +104,18 @@ def _fall_back(prior: Odds, frequency: np.ndarray) -> np.ndarray:
     return prior.known[:, None, None] * moved / (1 + moved.sum(axis=1, keepdims=True))
 
 
+def _probabilities(found: Ensemble, odds: Odds, gain: np.ndarray, measured: float) -> tuple[np.ndarray, np.ndarray]:
+    """Of each edge, and of an unmeasured input to each target. `gain` is over that rival; `measured` as in `Output`.
+
+    A target that the rival fits about as well may have regulators that were missed. Only a clear win takes any away.
+    """
+    unmeasured = 1 - explained(gain + MARGIN * (1 - prevalence(expit(-measured))), measured)
+    wrong = 1 - STILL_RIGHT * expit(measured)
+    shown = _modest(found.frequency) * (1 - wrong * unmeasured)[:, None, None]
+    missed = _fall_back(odds, found.frequency) * wrong * (1 - explained(gain, measured))[:, None, None]
+    return shown + (1 - shown.sum(axis=1, keepdims=True)) * missed, unmeasured
+
+
 def _misfit(problem: Problem, targets: np.ndarray, fitted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean square error over the squared mean, and whether it is too large."""
     seen, known = problem.seen[targets].astype(float), problem.counts[targets] > 0
@@ -120,10 +134,8 @@ def search_batch(output: Output, batch: Batch) -> Columns:
     alone = _explore(search, batch._replace(refit=no_models(problem, len(targets))), odds)
     fitted = curves(device, problem, batch._replace(refit=found.best())).astype(float)
 
-    unmeasured = np.where(flat, 0, 1 - explained(_over_rival(search, targets, found, odds), output.measured))
-    doubt = unmeasured[:, None, None] * (1 - STILL_RIGHT * expit(output.measured))
-    frequency = (1 - doubt) * _modest(found.frequency) + doubt * _fall_back(odds, found.frequency)
-    frequency[flat] = 0
+    frequency, unmeasured = _probabilities(found, odds, _over_rival(search, targets, found, odds), output.measured)
+    frequency[flat], unmeasured[flat] = 0, 0
     gain = found.posterior.max(axis=1) - alone.posterior.max(axis=1)
     error, unexplained = _misfit(problem, targets, fitted)
     supported = (gain >= LEAST_GAIN) & (found.best().members[:, 0] >= 0) & (unmeasured < 0.5)

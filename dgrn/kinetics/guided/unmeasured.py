@@ -24,6 +24,7 @@ REACH = 0.25  # of that curve, as a share of the experiment
 SIGNALS = np.geomspace(1e-2, 1e9, 34)  # variance over the noise's
 LEVEL = 10  # the variance of the target's mean, which is as good as free
 GENES_AT_ONCE = 4096
+SELDOM, MOSTLY = 0.45, 0.85  # shares of targets with an unmeasured input: the exception below, and the rule above
 LEAST_WEIGHT = 0.15  # of a log Bayes factor over the rival
 LEAST_SHARE = 0.005  # of targets, that either explanation is granted
 
@@ -114,6 +115,11 @@ def measured_odds(gains: np.ndarray) -> float:
         share = np.clip(expit(gains + odds).mean(), LEAST_SHARE, 1 - LEAST_SHARE)
         odds = np.log(share / (1 - share))
     return float(np.float32(odds))
+
+
+def prevalence(share: float) -> float:
+    """From 0 where unmeasured inputs, which explain this share of the targets, are the exception, to 1."""
+    return float(np.clip((share - SELDOM) / (MOSTLY - SELDOM), 0, 1))
 
 
 def explained(gains: np.ndarray, odds: float) -> np.ndarray:
