@@ -38,7 +38,9 @@ def test_ot_starts_a_cluster_and_gives_the_python_result(folder):
     assert re.search(r"Dashboard: http://127\.0\.0\.1:\d+", done.stderr)
     assert re.search(r"sinkhorn: 1 of \d+ passes", done.stderr)
     expected = dgrn.double_ot(*dgrn.simulate_samples(80, 20)[:2], paired=True, top=1000, device="cpu").edges
-    pd.testing.assert_frame_equal(pd.read_csv(folder / "ot" / "edges.tsv", sep="\t"), expected, rtol=1e-6)
+    pd.testing.assert_frame_equal(
+        pd.read_csv(folder / "ot" / "edges.tsv", sep="\t", dtype={"change_q": float}), expected, rtol=1e-6
+    )
 
 
 def test_ode_joins_a_scheduler_and_gives_the_python_result(folder, two_workers):
