@@ -64,7 +64,7 @@ def _fused(data: Conditions, known: Known | None, pairs: int, chunk: int, edges:
     values, factors = genes * columns, genes * min(columns, FACTORS)
     piece = genes * CELLS_AT_ONCE * reduced * min(MOST_THREADS, os.cpu_count() or 1)
     if reduced:
-        making = 14 * values + 40 * anchors**2 + (4 if data.values.sparse else 20) * piece
+        making = 14 * values + 40 * anchors**2 + (12 if data.values.sparse else 20) * piece
     else:
         making = (32 if values <= DOUBLE_UP_TO else 18) * values
     guide = 0 if known is None else 4 * factors + 24 * known.weights.nnz + 4 * regulators * FACTORS
