@@ -149,7 +149,7 @@ def learn_guide(plain: FusedPlan, prior: Any, device_name: str = "cpu") -> Guide
     votes, scale = neighbours.votes(weights, np.arange(edges.genes))
     # Known edges that these data do not bear out still tell which regulators have many targets.
     degree, idle = np.bincount(edges.rows, given, problem.shape[0]), (1 - borne_out) ** 2
-    scale, base = scale * (1 - idle), idle * degree / degree.sum() + 0.01 / len(degree)
+    scale, base = neighbours.per_voter(votes, scale) * (1 - idle), idle * degree / degree.sum() + 0.01 / len(degree)
     by_chance = np.minimum((degree + 0.5) / len(np.unique(edges.columns)), 0.6)
 
     examples, number, weight = _examples(edges, given)

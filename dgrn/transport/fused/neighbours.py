@@ -88,6 +88,11 @@ class Neighbours:
         votes.data *= self.vote[votes.indices]
         return votes, ratio(1.0, self.support(type(votes)(votes.sum(axis=0)[None]), columns)[0])
 
+    def per_voter(self, votes: Any, scale: np.ndarray) -> np.ndarray:
+        """A scale for all genes that counts each neighbour once: its several regulators do not split its vote."""
+        once = self.support(type(votes)(votes.max(axis=0).toarray().reshape(1, -1)), np.arange(self.edges.genes))[0]
+        return ratio(1.0, once * ratio(1.0, once * scale).mean())
+
     def judge(self, weights: np.ndarray) -> Verdicts:
         """Each known edge by the regulator's other targets."""
         targets = np.unique(self.edges.columns)
