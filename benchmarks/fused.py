@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -85,7 +85,7 @@ def no_prior(_: argparse.Namespace) -> None:
     dgrn.double_ot(values, regulators=regulators)  # loads the kernels
     network, ours = cpu_seconds(lambda: dgrn.double_ot(values, regulators=regulators))
     for name, method in (("Pearson", pearson), ("GRNBoost2's recipe", grnboost2)):
-        scores, spent = cpu_seconds(lambda method=method: method(logs, regulators))
+        scores, spent = cpu_seconds(partial(method, logs, regulators))
         rows.append([name, lift(scores, truth), spent])
     rows += [["dgrn", lift(network.scores(), truth), ours]]
     rows += [["dgrn, every gene a regulator", lift(dgrn.double_ot(values).scores(), truth), ""]]
