@@ -25,11 +25,11 @@ def labels(edges, truth):
     return np.array([pair in true for pair in zip(edges["regulator"], edges["target"], strict=True)])
 
 
-def assert_as_sklearn(found, edges, truth):
+def assert_as_sklearn(found, edges, truth, error=1e-12):
     true = labels(edges, truth)
     assert (found.candidates, found.true_edges, found.complete) == (len(edges), true.sum(), True)
-    assert found.auroc == pytest.approx(roc_auc_score(true, edges["score"]), abs=1e-12)
-    assert found.aupr == pytest.approx(average_precision_score(true, edges["score"]), abs=1e-12)
+    assert found.auroc == pytest.approx(roc_auc_score(true, edges["score"]), abs=error)
+    assert found.aupr == pytest.approx(average_precision_score(true, edges["score"]), abs=error)
     assert found.aupr_chance == found.early_precision_chance == true.mean()
 
 
@@ -49,18 +49,21 @@ def test_ties_count_as_in_scikit_learn_in_any_order(levels):
 
 @pytest.mark.parametrize("restrict", ["none", "genes", "regulators"])
 @pytest.mark.parametrize("listed", [False, True])
-def test_double_ot_is_scored_in_full_whatever_its_top(samples, monkeypatch, restrict, listed):
+# The fused cost's listed scores come from float32 tiles, so near ties can swap against the rebuilt plan.
+@pytest.mark.parametrize(("cost", "error"), [("paper", 1e-12), ("fused", 1e-5)])
+def test_double_ot_is_scored_in_full_whatever_its_top(samples, monkeypatch, restrict, listed, cost, error):
+    monkeypatch.setattr("dgrn.transport.plan.BLOCK", 700)
     monkeypatch.setattr("dgrn.transport.fused.plan.BLOCK", 700)
     before, after, truth = samples
     truth = truth[truth["regulator"] != truth["regulator"].iloc[0]]
-    options = {"paired": True, "regulators": list(before.index[::2]) if listed else None}
+    options = {"paired": True, "cost": cost, "regulators": list(before.index[::2]) if listed else None}
     edges = dgrn.double_ot(before, after, top="all", **options).edges
     known = {*truth["regulator"], *truth["target"]}
     if restrict != "none":
         sources = known if restrict == "genes" else truth["regulator"]
         edges = edges[edges["regulator"].isin(sources) & edges["target"].isin(known)]
     found = dgrn.evaluate(dgrn.double_ot(before, after, top=10, **options), truth, restrict=restrict)
-    assert_as_sklearn(found, edges, truth)
+    assert_as_sklearn(found, edges, truth, error)
     assert found.early_precision == pytest.approx(labels(edges, truth)[: found.true_edges].mean())
 
 

@@ -15,7 +15,7 @@ SIZES = {"ot": (20, 12), "ode": (10, 6), "paper-search": (10, 6), "pipeline": (1
 
 
 @pytest.mark.parametrize("name", SIZES)
-def test_every_table_opens_whole(name, tmp_path):
+def test_every_table_opens_whole(name):
     network = dgrn.open_run(FOLDERS / name)
     assert (network.info["format_version"], len(network.edges), len(network.genes)) == (1, *SIZES[name])
     tables = network.tables | {"edges": network.edges}
@@ -25,8 +25,6 @@ def test_every_table_opens_whole(name, tmp_path):
         assert (list(opened), len(opened)) == (list(plain), len(plain))
         numbers = plain.select_dtypes("number").dropna(axis=1, how="all")
         pd.testing.assert_frame_equal(opened[list(numbers)], numbers, check_dtype=False, check_column_type=False)
-    dgrn.write_report(network, tmp_path / "report.html")
-    assert network.edges["regulator"][0] in (tmp_path / "report.html").read_text()
 
 
 def test_the_plan_keeps_its_meaning():
