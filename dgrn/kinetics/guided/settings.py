@@ -87,11 +87,21 @@ class _Contest:
         found = self.weigh(stage, pair)
         errors = CLEAR * any(now == usual != then for usual, then, now in zip(USUAL, *pair, strict=True))
         if _better(found[0], found[1], HINT) and not _better(found[0], found[1], errors):
-            if unknown := [each for each in pair if each not in self._further]:
-                further = self._pilot.second_opinion(f"{stage}-more", unknown)
-                self._further.update(zip(unknown, _fair(further, unknown), strict=True))
-            found = np.hstack([found, [self._further[each] for each in pair]])
+            found = self._with_more_genes(stage, pair)
         return pair[0] if _better(found[0], found[1], errors) else holder
+
+    def _with_more_genes(self, stage: str, options: list[Settings]) -> np.ndarray:
+        if unknown := [each for each in options if each not in self._further]:
+            further = self._pilot.second_opinion(f"{stage}-more", unknown)
+            self._further.update(zip(unknown, _fair(further, unknown), strict=True))
+        return np.hstack([self.weigh(stage, options), [self._further[each] for each in options]])
+
+    def run_off(self, holder: Settings, rivals: list[Settings]) -> Settings:
+        """The best of the holder and those rivals that it does not clearly beat, by all the genes there are."""
+        own, *others = self.weigh("settings-run-off", [holder, *rivals])
+        close = [each for each, other in zip(rivals, others, strict=True) if not _better(own, other, CLEAR)]
+        options = [holder, *close]
+        return options[_leader(self._with_more_genes("settings-run-off", options))] if close else holder
 
     def refit(self, stage: str, holder: Settings, delays: list[float]) -> Settings:
         """The holder, or the delay at which its models fit clearly better."""
@@ -144,6 +154,9 @@ def choose(timeline: Timeline, pilot: Pilot, hill: float | None, delay: float | 
         if (winner := contest.challenge(f"settings-step-{move}", best, near)) == best:
             break
         best = winner
+    if best.hill > USUAL.hill:  # among many candidates, a Hill coefficient that is off by one costs many edges
+        steep = [each for each in _beside(hills, best.hill) if each > USUAL.hill]
+        best = contest.run_off(best, [best._replace(hill=each) for each in steep])
     if delay is None and best.delay > 0:
         best = contest.refit("settings-delay", best, (best.delay * FINE_DELAYS).round(DIGITS).tolist())
     return best

@@ -34,6 +34,8 @@ FIRST_ROUND = Effort(chains=1, sweeps=5, screens=2)
 LAST_ROUND = Effort(chains=8, sweeps=8, screens=2)
 SAMPLE_GENES = 200
 PLACES, FEW_GENES = 32, 50  # in all of a target's chains together, unless the data have so few genes
+# Larger models make long courses dearer for each point. Where that tells, fewer chains keep the time linear.
+MANY_POINTS, MANY_REGULATORS, FEWEST_CHAINS = 120, 500, 3
 MOST_FIRST_CHAINS = 4  # for each of a few genes, whose luck would not average out
 DOUBTED_ACTIVITY = 1.5  # more targets that it must explain, if the samples do not bear the known network out
 USUAL_STIMULI = 10  # the experiments and genes that the usual odds of a stimulus are worth
@@ -68,6 +70,8 @@ def _effort(problem: Problem, trials: int | None) -> Effort:
     if trials is None:
         # Long courses bear larger models, whose sweeps have more steps. A few genes cost little however they are run.
         chains = min(LAST_ROUND.chains, PLACES // problem.most) if len(problem.seen) > FEW_GENES else LAST_ROUND.chains
+        if len(problem.regulators) > MANY_REGULATORS and len(problem.timeline.times) > MANY_POINTS:
+            chains = FEWEST_CHAINS
         return LAST_ROUND._replace(chains=chains)
     sweeps = trials / (STEPS_PER_SWEEP * (2 * problem.width + 64))
     chains = int(np.clip(round(sweeps / LAST_ROUND.sweeps), 1, MOST_CHAINS))
