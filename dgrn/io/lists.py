@@ -8,7 +8,7 @@ import pandas as pd
 
 from dgrn.data import limits
 from dgrn.data.listed import Listed
-from dgrn.data.names import as_names, as_text, few, plural
+from dgrn.data.names import as_names, few, plural
 from dgrn.data.options.reading import Decoding
 from dgrn.errors import InputError
 from dgrn.io.column_names import GENE_HEADER
@@ -41,7 +41,7 @@ def read_names(source: Any, options: Decoding | None = None) -> Listed:
         names = source
     else:
         raise InputError(f"A list of genes is a path or a list of names, not {source!r}.")
-    listed = Listed(name for name in dict.fromkeys(map(as_text, names)) if name)
+    listed = Listed(name for name in dict.fromkeys(as_names(list(names))) if name)
     listed.notes = source.notes if isinstance(source, Listed) else notes
     return listed
 

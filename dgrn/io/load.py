@@ -83,7 +83,7 @@ def read_sources(
     if len(sheets) > 1:
         labels = [f"{label} ({sheet})" for label, (sheet,) in zip(labels, sheets, strict=True)]
     studies = [
-        read_source(source, label, replace(options, worksheet=sheet), unnamed_rows)
+        read_source(source, label, replace(options, worksheet=sheet) if sheet else options, unnamed_rows)
         for source, label, sheet in zip(sources, labels, cycle(sheets))
     ]
     if options.layer is not None and not any(study.layers for study in studies):

@@ -44,5 +44,6 @@ def run_work(work: Work, options: RunOptions) -> Any:
     with running(options, work.title) as runner:
         runner.board.words = METHODS[work.method].network_type().stage_words
         network = network_of(runner.run(work, options.folder, runner.replace))
-        runner.board.end(network.closing_lines())
+        if options.uses_dask:  # else there is no page to show them on
+            runner.board.end(network.closing_lines())
         return network
