@@ -17,11 +17,17 @@ from dgrn.io.tables import write_new_tables
 class Case(NamedTuple):
     python: Callable[[], Any]
     arguments: list[Any]
-    baseline: Callable[[], float]  # its seconds
+    baseline: Callable[[bool], float]  # its seconds, after a call to warm up if asked
 
 
-def timed(call: Callable[[], Any], times: float = 1) -> Callable[[], float]:
-    return lambda: times * seconds(call, 1)
+def settled_seconds(call: Callable[[], Any], warm: bool) -> float:
+    """A short call is repeated."""
+    first = seconds(call, 1, warm=warm)
+    return first if first > 0.4 else seconds(call, 3, warm=False)
+
+
+def timed(call: Callable[[], Any], times: float = 1) -> Callable[[bool], float]:
+    return lambda warm: times * settled_seconds(call, warm)
 
 
 def saved(folder: Path, **tables: pd.DataFrame) -> list[Path]:

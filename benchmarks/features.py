@@ -7,34 +7,26 @@ import logging
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
-from feature_cases import FEATURES, informed
-from measure import DGRN, command, print_table, seconds
-
-
-def in_python(name: str, size: int, folder: str) -> None:
-    """In a process of its own, for its peak memory."""
-    make, _, sizes, _ = FEATURES[name]
-    logging.disable(logging.WARNING)
-    call = make(Path(folder), *sizes[size]).python
-    first = seconds(call, 1)
-    print(first if first > 0.5 else seconds(call, 5, warm=False))
+from feature_cases import FEATURES, informed, settled_seconds
+from measure import DGRN, command, print_table
 
 
-def feature(name: str) -> list[list[Any]]:
+def feature(name: str) -> list[str]:
+    """Its row of the table. The smallest size loads the kernels and the libraries for the others."""
     make, meaning, sizes, baseline = FEATURES[name]
-    rows: list[list[Any]] = []
-    for number, size in enumerate(sizes):
+    figures = []
+    for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
             case = make(Path(folder), *size)
-            python = command(sys.executable, __file__, "--one", name, number, folder)
-            whole, ours = command(*DGRN, *case.arguments), float(python.output)
-            label = [f"{name} ({meaning})", baseline] if number == 0 else ["", ""]
-            growth = ours / rows[1][3] if number == 2 else ""
-            figures = [ours, python.peak_bytes / 1e9, whole.seconds, whole.peak_bytes / 1e9, case.baseline() / ours]
-            rows.append([*label, " x ".join(f"{each:,}" for each in size), *figures, growth])
-    return rows
+            ours, whole = settled_seconds(case.python, size == sizes[0]), command(*DGRN, *case.arguments)
+            figures.append([ours, whole.seconds, whole.peak_bytes / 1e9, case.baseline(size == sizes[0]) / ours])
+    python, whole, peak, ratio = (
+        ", ".join(f"{float(f'{x:.2g}'):,g}" for x in each) for each in zip(*figures, strict=True)
+    )
+    shapes = "; ".join(" x ".join(f"{each:,}" for each in size) for size in sizes)
+    growth = f"{figures[2][0] / figures[1][0]:.1f}"
+    return [name, f"{meaning}: {shapes}", python, whole, peak, f"{baseline}: {ratio}", growth]
 
 
 def start_up() -> None:
@@ -48,12 +40,9 @@ def start_up() -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--one"]:
-        in_python(sys.argv[2], int(sys.argv[3]), sys.argv[4])
-    else:
-        logging.disable(logging.WARNING)
-        names = sys.argv[1:] or ["start-up", *FEATURES]
-        if "start-up" in names:
-            start_up()
-        header = ["Feature", "Baseline", "Size", "Python s", "GB", "Command s", "GB", "x baseline", "Growth"]
-        print_table(header, [row for name in names if name != "start-up" for row in feature(name)])
+    logging.disable(logging.WARNING)
+    names = sys.argv[1:] or ["start-up", *FEATURES]
+    if "start-up" in names:
+        start_up()
+    header = ["Feature", "Sizes", "Python (s)", "Command (s)", "Memory (GB)", "Times as fast as", "Growth"]
+    print_table(header, (feature(name) for name in names if name != "start-up"))

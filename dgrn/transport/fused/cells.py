@@ -163,7 +163,8 @@ def reduce(cells: Cells, regulators: np.ndarray, device_name: str) -> tuple[Resi
 
     products = [device.xp.zeros((genes, anchors.shape[0]), np.float32) for _ in range(conditions)]
     fits, sums = np.zeros((conditions, genes, directions.shape[1])), np.zeros((conditions, genes))
-    shares = [slice(genes * k // cells.threads, genes * (k + 1) // cells.threads) for k in range(cells.threads)]
+    # The same shares for any number of threads: BLAS rounds a row by where it falls in its matrix.
+    shares = [slice(genes * k // MOST_THREADS, genes * (k + 1) // MOST_THREADS) for k in range(MOST_THREADS)]
     for side, by_gene, own, fitted, squared in cells.each(prepare):
         work = ((device, _rows(by_gene, share), own, products[side][share]) for share in shares)
         list(_in_order(_add, work, cells.threads))
