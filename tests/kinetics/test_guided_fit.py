@@ -9,9 +9,9 @@ from dgrn.device import get_device
 from dgrn.device.lanes import LANES, f32, i32, lane, load, store
 from dgrn.kinetics import rate_law
 from dgrn.kinetics.guided import layout
-from dgrn.kinetics.guided.ensemble import Batch, Effort, launch_arguments, no_models
 from dgrn.kinetics.guided.filtering import set_errors
 from dgrn.kinetics.guided.fit import fit
+from dgrn.kinetics.guided.launch import Batch, Effort, launch_arguments, no_models
 from dgrn.kinetics.guided.layout import STRENGTH, TRIAL, WEIGHTS
 from dgrn.kinetics.guided.moves import hold, offer
 from dgrn.kinetics.guided.problem import Settings, prepare

@@ -6,7 +6,8 @@ from scipy.integrate import solve_ivp
 
 from dgrn.device import get_device
 from dgrn.kinetics.guided import layout
-from dgrn.kinetics.guided.ensemble import Batch, Effort, chain_keys, curves, explore, no_models
+from dgrn.kinetics.guided.ensemble import explore
+from dgrn.kinetics.guided.launch import Batch, Effort, chain_keys, curves, no_models
 from dgrn.kinetics.guided.priors import Prior
 from dgrn.kinetics.guided.problem import Settings, prepare
 from dgrn.kinetics.guided.profiles import alike, decay_rates, fill, interpolate

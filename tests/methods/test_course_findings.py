@@ -9,10 +9,14 @@ from sklearn.metrics import average_precision_score
 import dgrn
 from dgrn.methods.known import read_prior
 from dgrn.methods.ode.drivers import driver_tables
-from dgrn.methods.ode.perturbations import knockout_odds
+from dgrn.methods.ode.perturbations import weigh_knockouts
 from tests.support.loading import load_time_courses
 
 GENES = [f"g{n:02}" for n in range(30)]
+
+
+def knockout_odds(data):
+    return weigh_knockouts(data).outside
 
 
 def knocked_out(seed=0):
@@ -41,7 +45,7 @@ def test_one_knockout_is_enough(wild_type):
     found = knockout_odds(load_time_courses(course, knockouts=table, regulators=["g00", "g01"]))
     assert found.regulators.tolist() == [1]
     assert found.log_odds[2, 1, 0] > 2 and (found.log_odds[3:5] < 1).all() and not found.log_odds[5:].any()
-    assert knockout_odds(load_time_courses(course, knockouts=table, regulators=["g00"])) is None
+    assert weigh_knockouts(load_time_courses(course, knockouts=table, regulators=["g00"])) is None
 
 
 def test_dream4_knockouts_alone_beat_their_z_scores(shared_data):

@@ -2,6 +2,6 @@
 
 ``problem`` prepares the data. In the kernel, ``model`` takes 32 models over one gap, ``filtering`` makes residuals of
 that, ``fit`` weighs the models, ``screen`` estimates those that are not fitted, and ``walk`` moves between them.
-``ensemble`` launches it, ``settings`` and ``priors`` choose what it is told, and ``search`` weighs what it finds
-against an ``unmeasured`` input.
+``launch`` starts it, in ``waves`` of chains that ``ensemble`` reduces. ``settings``, ``forms``, ``priors`` and ``hubs``
+choose what it is told, and ``search`` weighs what it finds against an ``unmeasured`` input.
 """

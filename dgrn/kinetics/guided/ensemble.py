@@ -1,197 +1,136 @@
-"""Launches chains for a batch of targets, and reduces what they saw to edge frequencies."""
+"""Reduces what a batch's chains saw to edge frequencies and weighted models."""
 
-import hashlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from dgrn.device import Device
 from dgrn.device.lanes import LANES, Array
 from dgrn.kinetics.guided import layout
+from dgrn.kinetics.guided.launch import Batch, Effort, Models, launch
 from dgrn.kinetics.guided.problem import Problem, Settings
-from dgrn.kinetics.guided.records import Beliefs, Chains, Schedule, Shared, Space, Targets, Walked
-from dgrn.kinetics.guided.walk import walk
 
-# Each chain picks its error model: a floor, over the target's peak, and the share of variance that is drift.
-ERROR_MODELS = np.array([(f, d) for f in (0.05, 1e-5, 1e-4, 1e-3, 1e-2, 0.2, 0.6, 2) for d in (0.5, 0.03, 0.15, 1)]).T
-BEARABLE = 2  # times the noise: a chain whose error is more has not found its model yet
-RECORDS = 12  # kept by a chain, at most
-TOLERANCE = 8.0  # of log posterior: sweeps this close to the best count in full
+TOLERANCE = 8.0  # of log posterior: sweeps this close to the best of their form count in full
+LENIENCE = 3.0  # divides the log posteriors of forms, none of which is the true one
 
 
-class Effort(NamedTuple):
-    """For each target: chains, sweeps of each, and screens in each step."""
+class Wave(NamedTuple):
+    """One launch, for some rows of a batch. Arrays are (rows, chains x records, ...)."""
 
-    chains: int
-    sweeps: int
-    screens: int
-
-    @property
-    def records(self) -> int:
-        return min(self.sweeps, RECORDS)
-
-
-class Models(NamedTuple):
-    """Leading axes are targets, and perhaps records."""
-
-    members: np.ndarray  # (..., MOST) candidates, then -1
-    states: np.ndarray  # (..., STRENGTHS + experiments), as in ``layout``
-
-
-class Batch(NamedTuple):
-    """Targets, each with its settings, and perhaps with a model to refit in place of a search."""
-
-    targets: np.ndarray
-    settings: list[Settings]
-    refit: Models | None = None
-
-    def part(self, rows: np.ndarray) -> "Batch":
-        models = self.refit and Models(*(array[rows] for array in self.refit))
-        return Batch(self.targets[rows], [self.settings[row] for row in rows], models)
+    rows: np.ndarray
+    form: np.ndarray  # among the batch's
+    posterior: np.ndarray  # log evidence and prior
+    merits: np.ndarray  # the same for the one model that ends each record
+    models: Models
+    tallies: Array  # (..., 2, width), on the device: each record's frequencies
+    tried: np.ndarray  # (rows,)
 
 
 class Ensemble(NamedTuple):
-    """One row for each target; records of all its chains are end to end."""
+    """One row for each target. The records of all its chains are end to end, and those that it lacks are at -inf."""
 
     frequency: np.ndarray  # (targets, 2, regulators): as an activator and as an inhibitor
-    posterior: np.ndarray  # (targets, records): log evidence and prior
-    merits: np.ndarray  # (targets, records): the same as `posterior`, for the one model that ends each record
+    posterior: np.ndarray  # (targets, records)
+    merits: np.ndarray
     models: Models
+    forms: list[Settings]
+    form: np.ndarray  # (targets, records)
     tried: np.ndarray
 
     def best(self) -> Models:
         rows = np.arange(len(self.posterior)), self.merits.argmax(axis=1)
         return Models(self.models.members[rows], self.models.states[rows])
 
-
-def chain_keys(names: np.ndarray, stream: str, chains: int) -> np.ndarray:
-    """A random word for each chain of each gene, which nothing but the gene's name and the stream decide."""
-    return np.array(
-        [np.frombuffer(hashlib.shake_128(f"{stream} {n}".encode()).digest(4 * chains), "<u4") for n in names]
-    )
+    def best_forms(self) -> list[Settings]:
+        return [self.forms[form[record]] for form, record in zip(self.form, self.merits.argmax(axis=1), strict=True)]
 
 
-def scratch_shapes(problem: Problem) -> list[tuple[int, ...]]:
-    """Of one running chain's ``Space``."""
-    points, longest = len(problem.timeline.times), int(np.diff(problem.timeline.bounds).max())
-    return [
-        (layout.WORK,),
-        (layout.MOST, points * layout.NODES + 1),
-        (points * layout.POINT,),
-        (longest * layout.COLUMN,),
-        (len(problem.timeline.spans) * layout.EXPERIMENT,),
-        ((points + layout.SIZE) * LANES,),
-        (points * LANES,),
-        *[(2 * problem.width,)] * 4,
-    ]
+class Explorer:
+    """Gathers waves of chains for some targets. `odds` are their prior log odds, (targets, candidates)."""
+
+    def __init__(self, device: Device, problem: Problem, odds: np.ndarray, forms: list[Settings]) -> None:
+        self.device, self.problem, self.odds, self.forms = device, problem, odds, forms
+        self.waves: list[Wave] = []
+
+    def run(self, rows: np.ndarray, batch: Batch, keys: np.ndarray, effort: Effort) -> Wave:
+        """Add chains for these rows, which are the batch's targets. `keys` is (rows, chains)."""
+        device, problem, odds, records = self.device, self.problem, self.odds[rows], effort.records
+        walked, settings = launch(device, problem, batch, odds, keys, effort), batch.of_chains(effort.chains)
+        shape = len(rows), effort.chains * records
+        posterior = device.get(walked.posterior).astype(float)
+        posterior[:, 0] -= np.inf if records > 1 else 0  # the first record is for settling in
+        sweeps = np.bincount(np.arange(effort.sweeps) * records // effort.sweeps)
+        tallies = walked.tallies.reshape(len(settings), records, 2, walked.tallies.shape[2] // 2)
+        if sweeps.max() > 1:
+            tallies /= device.put(sweeps, np.float32)[:, None, None]
+        joint = device.put(np.flatnonzero([each.joint for each in settings]))
+        tallies[joint] = tallies[joint][:, :, ::-1]
+
+        form = np.repeat([self.forms.index(each) for each in settings], records).reshape(shape)
+        models = Models(*(device.get(each).reshape(*shape, -1) for each in (walked.members, walked.fits)))
+        held = np.take_along_axis(odds[:, None, :], as_edges(problem, models.members, self.forms, form), axis=2)
+        places = np.log(np.maximum(problem.most - np.arange(layout.MOST), 1))
+        merits = models.states[:, :, layout.SCORE] + np.sum(held + places, axis=2, where=models.members >= 0)
+        tried = LANES * device.get(walked.passes).astype(np.int64).reshape(len(rows), -1).sum(axis=1)
+        tallies = tallies.reshape(*shape, *tallies.shape[2:])
+        self.waves.append(Wave(rows, form, posterior.reshape(shape), merits, models, tallies, tried))
+        return self.waves[-1]
+
+    def _joined(self, parts: list[np.ndarray], absent: float) -> np.ndarray:
+        whole = [np.full((len(self.odds), *part.shape[1:]), absent, part.dtype) for part in parts]
+        for array, part, wave in zip(whole, parts, self.waves, strict=True):
+            array[wave.rows] = part
+        return np.concatenate(whole, axis=1)
+
+    def heights(self) -> np.ndarray:
+        """Each form's highest log posterior, (targets, forms)."""
+        heights = np.full((len(self.odds), len(self.forms)), -np.inf)
+        for wave in self.waves:
+            np.maximum.at(heights, (wave.rows[:, None], wave.form), wave.posterior)
+        return heights
+
+    def shares(self) -> np.ndarray:
+        """Each form's weight, (targets, forms)."""
+        return softmax(self.heights() / LENIENCE, axis=1)
+
+    def ensemble(self) -> Ensemble:
+        device, waves, heights = self.device, self.waves, self.heights()
+        # Chains rarely cross between distant modes, so how long they stay in one says little: its height has to.
+        places = [(wave.rows[:, None], wave.form) for wave in waves]
+        below = [wave.posterior - heights[at] for wave, at in zip(waves, places, strict=True)]
+        weights, mass = [np.exp(np.minimum(each + TOLERANCE, 0)) for each in below], np.zeros(heights.shape)
+        for weight, at in zip(weights, places, strict=True):
+            np.add.at(mass, at, weight)
+        scale = self.shares() / np.maximum(mass, 1)
+        frequency, tried = np.zeros((len(heights), *waves[0].tallies.shape[2:])), np.zeros(len(heights), np.int64)
+        for wave, weight, at in zip(waves, weights, places, strict=True):
+            shares = device.put(weight * scale[at], np.float32)[:, :, None, None]
+            frequency[wave.rows] += device.get((wave.tallies * shares).sum(axis=1))
+            tried[wave.rows] += wave.tried
+        frequency = frequency[:, :, : len(self.problem.regulators)]
+        frequency /= np.maximum(frequency.sum(axis=1, keepdims=True), 1)  # one that moves between places counts twice
+        return Ensemble(
+            frequency=frequency,
+            posterior=self._joined([wave.posterior for wave in waves], -np.inf),
+            merits=self._joined([wave.merits for wave in waves], -np.inf),
+            models=Models(*(self._joined([wave.models[k] for wave in waves], -1) for k in range(2))),
+            forms=self.forms,
+            form=self._joined([wave.form for wave in waves], 0),
+            tried=tried,
+        )
 
 
-def no_models(problem: Problem, count: int) -> Models:
-    states = np.zeros((count, layout.STRENGTHS + len(problem.timeline.spans)), np.float32)
-    states[:, layout.DECAY] = problem.beliefs.decay
-    return Models(np.full((count, layout.MOST), -1, np.int32), states)
-
-
-def launch_arguments(
-    device: Device, problem: Problem, batch: Batch, odds: np.ndarray, keys: np.ndarray, effort: Effort
-) -> tuple[Schedule, Beliefs, Shared, Targets, Chains, Space, Walked]:
-    """The kernel's arguments, on the device."""
-    genes, settings, refit = batch
-    items, records, xp = len(genes) * effort.chains, effort.records, device.xp
-    views = [(each.delay, int(fold)) for each, fold in zip(settings, problem.regulators.folds(genes), strict=True)]
-    variants, tables = sorted(set(settings)), sorted(set(views))
-    start = refit or no_models(problem, len(genes))
-
-    def floats(array: Any) -> Array:
-        return device.put(array, np.float32)
-
-    def per_chain(array: Any, dtype: Any = np.int32) -> Array:
-        return device.put(np.repeat(array, effort.chains, axis=0), dtype)
-
-    schedule = Schedule(
-        sweeps=effort.sweeps,
-        restless=0 if refit else max(effort.sweeps * 3 // 4 - (effort.sweeps < 8), 0),
-        bearable=BEARABLE * problem.noise.level,
-        most=0 if refit else problem.most,
-        screens=effort.screens,
-    )
-    shared = Shared(
-        bounds=device.put(problem.timeline.bounds, np.int32),
-        gaps=floats(problem.timeline.gaps),
-        hills=floats(np.array([each.hill for each in variants])),
-        shining=floats(np.array([problem.timeline.shining(each.stimulus_end) for each in variants])),
-        tables=floats(np.array([problem.regulators.table(*view) for view in tables])),
-        centres=floats(problem.regulators.centres()),
-        error_models=floats(ERROR_MODELS),
-    )
-    targets = Targets(
-        seen=floats(problem.seen[genes]),
-        counts=floats(problem.counts[genes]),
-        level=floats(problem.smooth[genes]),
-        errors=floats(problem.least_errors(genes)),
-        least_floor=floats(problem.least_floor(genes)),
-        residuals=floats(problem.residuals(genes)),
-        odds=floats(odds),
-    )
-    chains = Chains(
-        target=per_chain(np.arange(len(genes))),
-        variant=per_chain([variants.index(each) for each in settings]),
-        table=per_chain([tables.index(view) for view in views]),
-        keys=device.put(keys.ravel(), np.uint32),
-        held=per_chain(start.members),
-        states=per_chain(np.stack([start.states] * layout.STATES, axis=1), np.float32),
-    )
-    shapes = scratch_shapes(problem)
-    slots = device.slots(items, 4 * sum(int(np.prod(shape)) for shape in shapes))
-    scratch = Space(*(device.empty(slots, *shape) for shape in shapes))
-    for array in scratch:
-        array.fill(0)
-    walked = Walked(
-        tallies=xp.zeros((items, records, 0 if refit else 2 * problem.width), np.float32),
-        posterior=device.empty(items, records),
-        members=xp.empty((items, records, layout.MOST), np.int32),
-        fits=device.empty(items, records, start.states.shape[1]),
-        passes=xp.empty(items, np.int32),
-        curves=device.empty(items, len(problem.timeline.times)),
-    )
-    return schedule, problem.beliefs, shared, targets, chains, scratch, walked
-
-
-def _launch(
-    device: Device, problem: Problem, batch: Batch, odds: np.ndarray, keys: np.ndarray, effort: Effort
-) -> Walked:
-    *given, scratch, walked = launch_arguments(device, problem, batch, odds, keys, effort)
-    device.launch(walk, len(walked.passes), *given, scratch, walked, slots=len(scratch.work))
-    return walked
+def as_edges(problem: Problem, members: np.ndarray, forms: list[Settings], form: np.ndarray) -> np.ndarray:
+    """Models' members, (..., MOST), with the signs that their regulators have. `form` is (...)."""
+    joint = np.array([each.joint for each in forms])[form][..., None] & (members >= 0)
+    return np.where(joint, (members + problem.width) % (2 * problem.width), members)
 
 
 def explore(
     device: Device, problem: Problem, batch: Batch, odds: np.ndarray, keys: np.ndarray, effort: Effort
 ) -> Ensemble:
-    """Run the chains. `odds` are prior log odds, (targets, candidates), and `keys` is (targets, chains)."""
-    walked = _launch(device, problem, batch, odds, keys, effort)
-    count, chains, records = len(batch.targets), effort.chains, effort.records
-
-    # Chains rarely cross between distant modes, so how long they stay in one says little: its height has to.
-    posterior = device.get(walked.posterior).astype(float).reshape(count, -1)
-    posterior[:, ::records] -= np.inf if records > 1 else 0  # the first record is for settling in
-    weights = np.exp(np.minimum(posterior - posterior.max(axis=1, keepdims=True) + TOLERANCE, 0))
-    sweeps = np.bincount(np.arange(effort.sweeps) * records // effort.sweeps)
-    shares = weights / weights.sum(axis=1, keepdims=True) / np.tile(sweeps, chains)
-    tallies = walked.tallies.reshape(count, chains * records, 2, walked.tallies.shape[2] // 2)
-    tallies *= device.put(shares, np.float32)[:, :, None, None]
-    frequency = device.get(tallies.sum(axis=1))[:, :, : len(problem.regulators)].astype(float)
-    frequency /= np.maximum(frequency.sum(axis=1, keepdims=True), 1)  # one that moves between places can count twice
-
-    models = Models(*(device.get(each).reshape(count, chains * records, -1) for each in (walked.members, walked.fits)))
-    tried = LANES * device.get(walked.passes).astype(np.int64).reshape(count, chains).sum(axis=1)
-    held = np.take_along_axis(odds[:, None, :], models.members, axis=2)
-    places = np.log(np.maximum(problem.most - np.arange(layout.MOST), 1))
-    merits = models.states[:, :, layout.SCORE] + np.sum(held + places, axis=2, where=models.members >= 0)
-    return Ensemble(frequency, posterior, merits, models, tried)
-
-
-def curves(device: Device, problem: Problem, batch: Batch) -> np.ndarray:
-    """The batch's models integrated from the first point of each experiment, (targets, points), over each peak."""
-    unused = np.zeros((len(batch.targets), 1))
-    return device.get(_launch(device, problem, batch, unused, unused, Effort(chains=1, sweeps=0, screens=0)).curves)
+    """The ensemble of a single wave."""
+    explorer = Explorer(device, problem, odds, sorted(set(batch.settings)))
+    explorer.run(np.arange(len(odds)), batch, keys, effort)
+    return explorer.ensemble()

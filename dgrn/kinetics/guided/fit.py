@@ -69,7 +69,10 @@ LONGEST_STIMULUS_STEP, FIRST_STIMULUS_STEP = 3, 1
 RETREAT = 0.3  # the share of a failed step that is tried again
 FIRST_DAMPING, LEAST_DAMPING, EASING, STIFFENING = 3, 0.3, 0.3, 20  # Marquardt's, after a gain and after a loss
 RIDGE = 1.000002  # a factor on the Hessian's diagonal that outweighs rounding
-SETTLED = 0.05  # a change of log posterior that is not worth another round
+SETTLED, BEHIND = (
+    0.15,
+    0.2,
+)  # three rounds' gain is not worth more below this, plus this share of the lag behind the best
 LEAST_REMAINING = 0.02  # the share of the error that one step may be expected to leave
 
 
@@ -242,6 +245,7 @@ def fit(fixed: int, rounds: int, hopeful: bool, bench: Bench) -> Value:
         store(work, BEST + i * LANES, load(work, TRIAL + i * LANES))
     for at in range(0, experiments * EXPERIMENT, EXPERIMENT):
         store(stimuli, at + BEST_STRENGTH, load(stimuli, at + STRENGTH))
+    earlier, before = best, best
     for _round in range(rounds):
         spread = maximum(load(work, LEAST), _normal_equations(fixed, bench) + load(work, SLACK))
         density = _add_priors(size, experiments, worth / spread, bench.beliefs, work, stimuli)
@@ -259,6 +263,7 @@ def fit(fixed: int, rounds: int, hopeful: bool, bench: Bench) -> Value:
 
         sound = spread + _coupling(size, work, STEP, work, STEP) + fabs(occam + extra) < f32(-HOPELESS)  # not NaN
         better = (density > best) & sound
+        earliest, earlier, before = earlier, before, best
         best = where(better, density, best)
         evidence = where(better, density - occam + extra, evidence)
         store(work, ERROR, where(better, spread, load(work, ERROR)))
@@ -267,7 +272,7 @@ def fit(fixed: int, rounds: int, hopeful: bool, bench: Bench) -> Value:
         onward = (failures < f32(2)) & sound
         failures = where(onward, failures, f32(0))
         _advance(size, experiments, better, onward, work, stimuli)
-        if largest(where(fabs(density - last) < f32(SETTLED), f32(0), f32(1))) == f32(0):
+        if largest(best - earliest - (largest(best) - best) * f32(BEHIND)) < f32(SETTLED):
             break
         last = density
     return evidence

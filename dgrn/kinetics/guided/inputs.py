@@ -13,6 +13,8 @@ from dgrn.kinetics.guided.timeline import Timeline
 LEAST_DIFFERENCE = 0.01  # between profiles that count as different, however exact the data
 LEAST_LEVEL = 1e-7  # in a table; keeps its powers clear of subnormal numbers
 LEAST_SIZE = 1e-3
+OFFSET = 0.08  # of a regulator's peak: in a joint model, one near zero must not outweigh all else
+TABLES_KEPT = 4
 USUAL_WEIGHT = 0.2  # log(size / K) of a regulator at the upper quartile of abundance
 MOST_ADVANTAGE = 1.5  # that abundance gives or takes: K adapts to it
 
@@ -31,7 +33,9 @@ class Regulators:
     decay: np.ndarray  # (regulators,), for interpolation
     is_activity: np.ndarray  # (regulators,)
     timeline: Timeline
-    _latest: dict[tuple[float, int], np.ndarray] = field(default_factory=dict)  # tables that a stage's tasks share
+    _latest: dict[tuple[float, int, bool], np.ndarray] = field(
+        default_factory=dict
+    )  # tables that a stage's tasks share
 
     def __len__(self) -> int:
         return len(self.genes)
@@ -59,9 +63,17 @@ class Regulators:
         """The set of profiles that each of these genes sees."""
         return targets % len(self.profiles)
 
-    def table(self, delay: float, fold: int) -> np.ndarray:
-        """Each regulator over its size, `delay` before each node, (nodes, width). An activity acts at once."""
-        if (table := self._latest.get((delay, fold))) is not None:
+    @cached_property
+    def lack_sizes(self) -> np.ndarray:
+        """The same for 1 / (profile + OFFSET), which is what acts in a joint model."""
+        return np.mean((self.mean + OFFSET) ** -4, axis=1) ** 0.25
+
+    def table(self, delay: float, fold: int, joint: bool) -> np.ndarray:
+        """Each regulator, or its lack, over its size, `delay` before each node, (nodes, width).
+
+        An activity acts at once.
+        """
+        if (table := self._latest.get((delay, fold, joint))) is not None:
             return table
         profiles, timeline = self.profiles[fold] / self.sizes[:, None], self.timeline
         levels = np.repeat(profiles[:, :, None], timeline.nodes.shape[1], axis=2)  # as they stay in a steady state
@@ -71,10 +83,13 @@ class Regulators:
                 found = interpolate(timeline.times[span], profiles[rows, span], self.decay[rows], nodes.ravel())
                 levels[rows, span] = found.reshape(-1, *nodes.shape)
         table = np.zeros((timeline.nodes.size, self.width), np.float32)
-        table[:, : len(self)] = np.maximum(levels.reshape(len(self), -1), LEAST_LEVEL).T
-        if len(self._latest) >= len(self.profiles):
+        levels = levels.reshape(len(self), -1).T
+        table[:, : len(self)] = np.maximum(
+            1 / (levels * self.sizes + OFFSET) / self.lack_sizes if joint else levels, LEAST_LEVEL
+        )
+        if len(self._latest) >= max(len(self.profiles), TABLES_KEPT):
             self._latest.clear()
-        self._latest[delay, fold] = table
+        self._latest[delay, fold, joint] = table
         return table
 
     def centres(self) -> np.ndarray:

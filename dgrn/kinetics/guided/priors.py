@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import expit, logsumexp
 
 from dgrn.kinetics.guided.fit import HOPELESS
+from dgrn.kinetics.guided.hubs import Hubs, learn_hubs
 from dgrn.kinetics.guided.problem import Problem
 from dgrn.kinetics.guided.unmeasured import prevalence
 
@@ -25,9 +26,7 @@ TRUSTS = np.geomspace(1, 1000, 31)
 SIGN_RIGHT, HINT_RIGHT = 0.9, 0.8  # how often a listed sign is the true one, and how often that of a correlation
 USUALLY_KNOWN = 1.0  # the log odds that a typical target has a regulator among the candidates
 SLIGHT = 0.4  # the standard deviation of log odds up to which the plan only breaks the kinetics' ties
-FEWEST_SPARE, MOST_SPARE = 0.3, 5  # see _spare_targets
-HUB_ROUNDS = 2  # of expectation maximisation; more would feed on chance
-TARGETS_TO_TELL = 10  # networks have hubs, and it takes so many targets for each spare one to show otherwise
+MOST_ODDS = 1.5  # that being a hub gives an edge
 
 
 _WAYS = np.array([[1], [-1]])  # activation, inhibition
@@ -64,23 +63,18 @@ class Prior(NamedTuple):
     listed: Listed | None = None
     trust: float = 0.0  # a listed edge's odds are multiplied by 1 + trust * weight
     outside: Outside | None = None
-    sample: np.ndarray | None = None  # the targets of the round before, increasing
-    found: np.ndarray | None = None  # their edges' frequencies, (sample, regulators)
+    hubs: Hubs | None = None
 
-    def hubs(self, problem: Problem, targets: np.ndarray) -> np.ndarray:
-        """(targets, regulators) with a mean of 1 over each target's candidates, and 0 for the others."""
-        shares = np.ones((len(targets), len(problem.regulators)))
-        if self.sample is not None and self.found is not None:
-            # A regulator of many genes is likely to regulate another. A target has no say in its own prior.
-            shares *= _spare_targets(self.found) + self.found.sum(axis=0, dtype=float)
-            again = np.isin(targets, self.sample)
-            shares[again] -= self.found[np.searchsorted(self.sample, targets[again])]
+    def shares(self, problem: Problem, targets: np.ndarray) -> np.ndarray:
+        """What hubs do to the odds: (targets, regulators), with a mean of 1 over a target's candidates, else 0."""
+        shape = len(targets), len(problem.regulators)
+        shares = np.ones(shape) if self.hubs is None else self.hubs.of(targets).astype(float)
         shares[:, problem.regulators.flat] = 0
         shares[targets[:, None] == problem.regulators.genes] = 0
         return shares * _normaliser(shares, shares > 0)
 
     def odds(self, problem: Problem, targets: np.ndarray) -> "Odds":
-        shares = self.hubs(problem, targets)
+        shares = self.shares(problem, targets)
         tilt, known, hints = np.ones_like(shares), np.ones(len(targets)), np.zeros_like(shares)
         if self.plan is not None:
             log_mass, hints = self.plan.log_mass(targets), self.plan.signs(targets)
@@ -94,8 +88,17 @@ class Prior(NamedTuple):
             signed *= _normaliser(signed.mean(axis=1), shares)[:, None]
         if self.outside is not None:
             signed[:, :, self.outside.regulators] *= np.exp(self.outside.log_odds[targets], dtype=float)
-        even = DEGREE / max(len(problem.regulators), FEWEST_CANDIDATES) / 2
-        return Odds(signed * even, tilt, 1 + (2 * HINT_RIGHT - 1) * hints[:, None] * _WAYS, known)
+        return Odds(signed * _even_odds(problem) / 2, tilt, 1 + (2 * HINT_RIGHT - 1) * hints[:, None] * _WAYS, known)
+
+    def learned_hubs(self, problem: Problem, sample: np.ndarray, frequency: np.ndarray, held: np.ndarray) -> Hubs:
+        """The hubs that a search under this prior shows. `held` is how far the kinetics hold for each of the sample."""
+        now, before = (each.odds(problem, sample).chances(problem) for each in (self, self._replace(outside=None)))
+        found = held[:, None] * frequency + (1 - held[:, None]) * now
+        return learn_hubs(sample, found, before, self.shares(problem, sample), MOST_ODDS / _even_odds(problem))
+
+
+def _even_odds(problem: Problem) -> float:
+    return DEGREE / max(len(problem.regulators), FEWEST_CANDIDATES)
 
 
 class Odds(NamedTuple):
@@ -111,6 +114,11 @@ class Odds(NamedTuple):
         logs = np.log(self.edges / problem.most, out=np.full_like(self.edges, HOPELESS), where=self.edges > 0)
         odds[:, :, : logs.shape[2]] = logs
         return odds.reshape(len(odds), -1)
+
+    def chances(self, problem: Problem) -> np.ndarray:
+        """The probability of each edge before any fit, (targets, regulators): all compete for a model's places."""
+        odds = self.edges.sum(axis=1)
+        return -np.expm1(-odds / (1 + odds.sum(axis=1, keepdims=True) / problem.most))
 
     def excess(self, problem: Problem, frequency: np.ndarray) -> np.ndarray:
         """What a chain's log posterior owes to its prior and not to the data, (targets,).
@@ -131,26 +139,6 @@ def _normaliser(tilted: np.ndarray, shares: np.ndarray) -> np.ndarray:
 def _tilt(log_mass: np.ndarray, power: float, shares: np.ndarray) -> np.ndarray:
     tilt = np.exp(power * (log_mass - log_mass.max(axis=1, keepdims=True)))
     return tilt * _normaliser(tilt * shares, shares)
-
-
-def _spare_targets(found: np.ndarray) -> float:
-    """The targets credited to every regulator besides those found: many, unless some regulators stand out as hubs.
-
-    This is the shape of a gamma distribution of out-degrees, from the variance that chance does not explain.
-    """
-    degrees = found.sum(axis=0, dtype=float)
-    excess = degrees.var() - np.square(found).sum(axis=0, dtype=float).mean()
-    most = np.clip(len(found) / TARGETS_TO_TELL, 1, MOST_SPARE)
-    return float(np.clip(degrees.mean() ** 2 / max(excess, 1e-9), FEWEST_SPARE, most))
-
-
-def with_hubs(problem: Problem, sample: np.ndarray, found: np.ndarray) -> np.ndarray:
-    """The frequencies of a round with even odds, as they would be had it known the hubs that it shows."""
-    tilted = found
-    for _ in range(HUB_ROUNDS):
-        favoured = found * Prior(sample=sample, found=tilted).hubs(problem, sample)
-        tilted = favoured / np.maximum(1 - found + favoured, 1e-12)
-    return tilted
 
 
 def _support(tilt: np.ndarray, found: np.ndarray) -> float:

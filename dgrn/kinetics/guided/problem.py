@@ -20,11 +20,19 @@ LEAST_PEAK = 1e-3  # of a gene's largest value, for one whose curve is nearly al
 
 
 class Settings(NamedTuple):
-    """What all genes share. Times are in the timeline's unit; a stimulus that never ends, ends at infinity."""
+    """The form of a model. Times are in the timeline's unit; a stimulus that never ends, ends at infinity."""
 
     hill: float
     delay: float
     stimulus_end: float
+    joint: bool = False  # regulators enter as reciprocals, on the other side: the lack of an activator inhibits
+
+
+class Steady(NamedTuple):
+    """States at rest, each (genes, states)."""
+
+    seen: np.ndarray  # NaN where missing, and where the gene itself was knocked out
+    levels: np.ndarray  # what acts on other genes, with as little noise as can be; NaN where unknown
 
 
 class Design(NamedTuple):
@@ -32,7 +40,7 @@ class Design(NamedTuple):
 
     treatments: np.ndarray  # (experiments,) equal for repeats of one treatment
     controls: np.ndarray  # (experiments,) true where there is no stimulus
-    steady: np.ndarray  # (genes, steady states), NaN where missing
+    steady: Steady
     errors: np.ndarray  # (genes, points): standard errors of the means of replicates, 0 where there are none
 
 
@@ -80,27 +88,30 @@ class Problem:
         return np.ptp(self.seen[genes], axis=1) <= 1e-6
 
 
-def _steady_course(steady: np.ndarray, usual: np.ndarray) -> Experiment:
-    """Steady states as points far apart. The first comes twice, since no experiment's first point is predicted."""
-    kept = np.linspace(0, steady.shape[1] - 1, min(steady.shape[1], MOST_STEADY)).astype(int)
-    values = steady[:, np.append(0, kept)]
-    counts = np.isfinite(values).astype(int)
+def _steady_course(steady: Steady, usual: np.ndarray) -> tuple[Experiment, np.ndarray]:
+    """Steady states as points far apart, and their levels. The first comes twice: no first point is predicted."""
+    states = steady.seen.shape[1]
+    kept = np.append(0, np.linspace(0, states - 1, min(states, MOST_STEADY)).astype(int))
+    counts = np.isfinite(steady.seen[:, kept]).astype(int)
     counts[:, 0] = 1
-    return Experiment(SETTLING * np.arange(values.shape[1]), np.where(np.isnan(values), usual, values), counts)
+    seen, levels = (np.where(np.isnan(each[:, kept]), usual, each[:, kept]) for each in steady)
+    return Experiment(SETTLING * np.arange(len(kept)), seen, counts), levels
 
 
 def prepare(experiments: list[Experiment], regulators: np.ndarray, design: Design | None = None) -> Problem:
     """Fill gaps, estimate the noise and rescale the data. `regulators` are gene indices."""
     count = len(experiments)
     nothing = np.zeros((len(experiments[0].values), 0))
-    treatments, controls, steady, errors = design or Design(np.arange(count), np.zeros(count, bool), nothing, nothing)
+    treatments, controls, steady, errors = design or Design(
+        np.arange(count), np.zeros(count, bool), Steady(nothing, nothing), nothing
+    )
     gap = float(np.median(np.concatenate([np.diff(experiment.times) for experiment in experiments])))
     times = [(experiment.times / gap).round(DIGITS) for experiment in experiments]
     values, counts = fill(times, [each.values for each in experiments]), [each.counts for each in experiments]
     noise, smooth = denoise(times, values)
-    if steady.size:
-        rest = _steady_course(steady, np.hstack(smooth).mean(axis=1, keepdims=True))
-        values, smooth, counts = [*values, rest.values], [*smooth, rest.values], [*counts, rest.counts]
+    if steady.seen.size:
+        rest, levels = _steady_course(steady, np.hstack(smooth).mean(axis=1, keepdims=True))
+        values, smooth, counts = [*values, rest.values], [*smooth, levels], [*counts, rest.counts]
 
     peaks, highest = np.hstack(smooth).max(axis=1), np.hstack(values).max(axis=1)
     peaks = np.maximum(np.where(highest == 0, noise.floor, peaks), LEAST_PEAK * highest)
@@ -108,7 +119,7 @@ def prepare(experiments: list[Experiment], regulators: np.ndarray, design: Desig
     gaps = gaps_per_unit(times, smooth[:count])
     times = [(each / gaps).round(DIGITS) for each in times]
     repeats = find_repeats(times, smooth[:count], treatments, controls)
-    if steady.size:
+    if steady.seen.size:
         times, repeats = [*times, rest.times], np.append(repeats, count)
     timeline = Timeline(np.cumsum([0, *map(len, times)]), np.concatenate(times), gap * gaps, ~controls)
 

@@ -51,7 +51,7 @@ class Targets(NamedTuple):
     errors: Array  # the least standard error that each value is known to have
     least_floor: Array  # (targets,): below which errors cannot be relative
     residuals: Array  # (targets,): how many values are predicted
-    odds: Array  # (targets, candidates): prior log odds
+    odds: Array  # (rows, candidates): prior log odds
 
 
 class Chains(NamedTuple):
@@ -60,6 +60,7 @@ class Chains(NamedTuple):
     target: Array
     variant: Array
     table: Array
+    odds: Array  # its row of the targets'
     keys: Array  # of its random numbers
     held: Array  # (chains, MOST)
     states: Array  # (chains, STATES, STRENGTHS + experiments)

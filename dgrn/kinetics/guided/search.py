@@ -10,11 +10,12 @@ from dgrn.errors import RunError
 from dgrn.kinetics import findings
 from dgrn.kinetics.findings import Columns
 from dgrn.kinetics.guided import tables
-from dgrn.kinetics.guided.ensemble import Batch, Effort, Ensemble, chain_keys, curves, explore, no_models
-from dgrn.kinetics.guided.layout import STRENGTHS
+from dgrn.kinetics.guided.ensemble import Ensemble, Explorer, explore
+from dgrn.kinetics.guided.launch import Batch, Effort, chain_keys, curves, no_models
 from dgrn.kinetics.guided.priors import Odds, Prior
 from dgrn.kinetics.guided.problem import Problem
 from dgrn.kinetics.guided.unmeasured import explained, prevalence
+from dgrn.kinetics.guided.waves import Waves, explore_in_waves
 
 REFIT = Effort(chains=1, sweeps=3, screens=0)
 LEAST_GAIN = 2.0  # of log posterior over a model without regulators, for the data to say anything
@@ -41,6 +42,8 @@ class Search(NamedTuple):
     effort: Effort
     prior: Prior
     rival: np.ndarray  # (genes,): the log evidence of an unmeasured input
+    waves: Waves | None = None  # without, all chains have the batch's settings
+    reach: float = np.inf  # of log evidence: a target further below its rival is not worth a second wave
 
 
 class Output(NamedTuple):
@@ -55,8 +58,15 @@ class Output(NamedTuple):
 
 def _explore(search: Search, batch: Batch, odds: Odds) -> Ensemble:
     effort, names = search.effort if batch.refit is None else REFIT, search.names[batch.targets]
-    keys, device = chain_keys(names, search.stream, effort.chains), get_device(search.device)
-    found = explore(device, search.problem, batch, odds.places(search.problem), keys, effort)
+    device, problem, waves = get_device(search.device), search.problem, search.waves
+    if waves is None or batch.refit is not None:
+        found = explore(
+            device, problem, batch, odds.places(problem), chain_keys(names, search.stream, effort.chains), effort
+        )
+    else:
+        explorer = Explorer(device, problem, odds.places(problem), list(dict.fromkeys(waves.forms + waves.gates)))
+        bar = search.rival[batch.targets] - search.reach
+        found = explore_in_waves(explorer, batch.targets, names, search.stream, effort, waves, bar)
     if (failed := ~(np.abs(found.posterior.max(axis=1)) < 1e20)).any():
         raise RunError(f"The search for {names[failed][0]} failed: no model has a finite error.")
     return found
@@ -75,13 +85,11 @@ def weigh_batch(search: Search, batch: Batch) -> Columns:
 
 
 def count_batch(search: Search, batch: Batch) -> Columns:
-    """The frequency of each regulator, (targets, regulators), and each target's log Bayes factor over the rival."""
+    """The frequency of each regulator, (targets, regulators), and each target's gain over the rival and best model."""
     odds = search.prior.odds(search.problem, batch.targets)
     found = _explore(search, batch, odds)
     gain = _over_rival(search, batch.targets, found, odds)
-    timeline = search.problem.timeline
-    stimuli = found.best().states[:, STRENGTHS:][:, np.flatnonzero(timeline.stimulated)] != 0
-    return {"frequency": found.frequency.sum(axis=1), "gain": gain.astype(np.float32), "stimuli": stimuli}
+    return {"frequency": found.frequency.sum(axis=1), "gain": gain.astype(np.float32), **found.best()._asdict()}
 
 
 def _modest(frequency: np.ndarray) -> np.ndarray:
@@ -104,16 +112,26 @@ def _fall_back(prior: Odds, frequency: np.ndarray) -> np.ndarray:
     return prior.known[:, None, None] * moved / (1 + moved.sum(axis=1, keepdims=True))
 
 
-def _probabilities(found: Ensemble, odds: Odds, gain: np.ndarray, measured: float) -> tuple[np.ndarray, np.ndarray]:
-    """Of each edge, and of an unmeasured input to each target. `gain` is over that rival; `measured` as in `Output`.
+def _wrong(measured: float) -> float:
+    """How often the regulators that were found are wrong, for a target that the rival explains."""
+    return 1 - STILL_RIGHT * expit(measured)
 
-    A target that the rival fits about as well may have regulators that were missed. Only a clear win takes any away.
-    """
-    unmeasured = 1 - explained(gain + MARGIN * (1 - prevalence(expit(-measured))), measured)
-    wrong = 1 - STILL_RIGHT * expit(measured)
-    shown = _modest(found.frequency) * (1 - wrong * unmeasured)[:, None, None]
-    missed = _fall_back(odds, found.frequency) * wrong * (1 - explained(gain, measured))[:, None, None]
-    return shown + (1 - shown.sum(axis=1, keepdims=True)) * missed, unmeasured
+
+def believed(gain: np.ndarray, measured: float) -> np.ndarray:
+    """How far each target's frequencies count. `gain` is over the rival; `measured` as in `Output`."""
+    return 1 - _wrong(measured) * _unmeasured(gain, measured)
+
+
+def _unmeasured(gain: np.ndarray, measured: float) -> np.ndarray:
+    """A target that the rival fits about as well may have regulators that were missed. Only a clear win counts."""
+    return 1 - explained(gain + MARGIN * (1 - prevalence(expit(-measured))), measured)
+
+
+def _probabilities(found: Ensemble, odds: Odds, gain: np.ndarray, measured: float) -> tuple[np.ndarray, np.ndarray]:
+    """Of each edge, and of an unmeasured input to each target."""
+    shown = _modest(found.frequency) * believed(gain, measured)[:, None, None]
+    missed = _fall_back(odds, found.frequency) * _wrong(measured) * (1 - explained(gain, measured))[:, None, None]
+    return shown + (1 - shown.sum(axis=1, keepdims=True)) * missed, _unmeasured(gain, measured)
 
 
 def _misfit(problem: Problem, targets: np.ndarray, fitted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -132,7 +150,7 @@ def search_batch(output: Output, batch: Batch) -> Columns:
     odds, flat = search.prior.odds(problem, targets), problem.flat(targets)
     found = _explore(search, batch, odds)
     alone = _explore(search, batch._replace(refit=no_models(problem, len(targets))), odds)
-    fitted = curves(device, problem, batch._replace(refit=found.best())).astype(float)
+    fitted = curves(device, problem, Batch(targets, found.best_forms(), found.best())).astype(float)
 
     frequency, unmeasured = _probabilities(found, odds, _over_rival(search, targets, found, odds), output.measured)
     frequency[flat], unmeasured[flat] = 0, 0
@@ -142,7 +160,7 @@ def search_batch(output: Output, batch: Batch) -> Columns:
     status = np.select(
         [flat, unexplained, supported], [findings.UNINFORMATIVE, findings.NO_FIT, findings.OK], findings.UNINFORMATIVE
     )
-    accepted = [tables.accepted(found, row) for row in range(len(targets))]
+    accepted = [tables.accepted(problem, found, row) for row in range(len(targets))]
     summary = {
         "target": targets,
         "status": status,

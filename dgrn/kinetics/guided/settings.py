@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from dgrn.kinetics.guided.ensemble import Models
+from dgrn.kinetics.guided.launch import Models
 from dgrn.kinetics.guided.problem import Settings
 from dgrn.kinetics.guided.timeline import DIGITS, Timeline
 

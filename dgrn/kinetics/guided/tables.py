@@ -5,7 +5,8 @@ import numpy as np
 from dgrn.kinetics import findings
 from dgrn.kinetics.findings import Columns
 from dgrn.kinetics.guided import layout
-from dgrn.kinetics.guided.ensemble import Ensemble
+from dgrn.kinetics.guided.ensemble import Ensemble, as_edges
+from dgrn.kinetics.guided.inputs import OFFSET
 from dgrn.kinetics.guided.problem import Problem
 
 MOST_BEHIND = 12.0  # in log posterior, for a model to count as accepted
@@ -34,11 +35,11 @@ def edge_rows(
     return findings.join(parts)
 
 
-def accepted(found: Ensemble, row: int) -> list[int]:
+def accepted(problem: Problem, found: Ensemble, row: int) -> list[int]:
     """The accepted records of a target, best first, one for each set of regulators."""
     first: dict[frozenset[int], int] = {}
     near = np.flatnonzero(found.merits[row] >= found.merits[row].max() - MOST_BEHIND)
-    members = found.models.members[row]
+    members = as_edges(problem, found.models.members[row], found.forms, found.form[row])
     for record in near[np.argsort(-found.merits[row, near], kind="stable")]:
         first.setdefault(frozenset(members[record].tolist()), record)
     return list(first.values())
@@ -49,6 +50,7 @@ def model_rows(problem: Problem, targets: np.ndarray, found: Ensemble, kept: lis
     places = [(row, rank, record) for row, records in enumerate(kept) for rank, record in enumerate(records, 1)]
     row, rank, record = np.array(places, int).reshape(-1, 3).T
     members, states = (array[row, record] for array in found.models)
+    members = as_edges(problem, members, found.forms, found.form[row, record])
     weights = np.exp(found.merits[row, record] - found.merits.max(axis=1)[row])
     weights /= np.bincount(row, weights)[row]
     listed = members >= 0
@@ -57,9 +59,13 @@ def model_rows(problem: Problem, targets: np.ndarray, found: Ensemble, kept: lis
     member, values = members[model, term], np.exp(states[model, : layout.SIZE].astype(float))
     column, target, regulators = np.maximum(member, 0) % problem.width, targets[row[model]], problem.regulators
     decay = values[:, layout.DECAY] / problem.timeline.unit
-    binding = (regulators.sizes * regulators.peaks)[column] / values[np.arange(len(model)), layout.WEIGHTS + term]
+    hill, delay, end, joint = np.array(found.forms, float)[found.form[row, record][model]].T
+    weight, peak = values[np.arange(len(model)), layout.WEIGHTS + term], regulators.peaks[column]
+    binding = peak * np.where(joint, weight / regulators.lack_sizes[column], regulators.sizes[column] / weight)
     strengths = states[model, layout.STRENGTHS :][:, : len(problem.timeline.courses)].astype(float)
-    stimuli = np.where(problem.timeline.stimulated, np.sign(strengths) * np.expm1(np.abs(strengths)), 0) + 0
+    stimuli = (
+        np.sign(strengths) * np.expm1(np.abs(strengths)) * problem.timeline.stimulated * (end > -np.inf)[:, None] + 0
+    )
     return {
         "target": target,
         "model": rank[model],
@@ -72,4 +78,7 @@ def model_rows(problem: Problem, targets: np.ndarray, found: Ensemble, kept: lis
         "d": decay.astype(np.float32),
         "e": values[:, layout.BASAL].astype(np.float32),
         **{f"stimulus_{k}": stimulus for k, stimulus in enumerate(stimuli.T.astype(np.float32), 1)},
+        "hill": hill.astype(np.float32),
+        "delay": (delay * problem.timeline.unit).astype(np.float32),
+        "offset": (OFFSET * peak * joint * (member >= 0)).astype(np.float32),
     }

@@ -90,7 +90,7 @@ from dgrn.kinetics.guided.records import (
 from dgrn.kinetics.guided.screen import screen
 from dgrn.kinetics.guided.starts import added_weight, first_leads, follow_best, start_with, start_without
 
-REST_ROUNDS, PROMISING_ROUNDS, FINAL_ROUNDS = 16, 12, 20  # most fits have settled by then
+REST_ROUNDS, PROMISING_ROUNDS, FINAL_ROUNDS = 14, 20, 32  # at most; fits that matter have settled by then
 FAITHFUL = 8  # one lane in so many keeps the chain's error model while the others try new ones
 EAGERNESS, HEAT = 10.0, 1.5  # a restless chain's bias toward adding, in log odds, and its temperature
 
@@ -211,7 +211,8 @@ def _slot_of(scratch: Space) -> Space:
 def set_up(item: int, beliefs: Beliefs, shared: Shared, targets: Targets, chains: Chains, scratch: Space) -> tuple:
     """A chain's `Inputs` and `Bench`, with what never changes written into its scratch."""
     target, variant = chains.target[item], chains.variant[item]
-    inputs = Inputs(shared.tables[chains.table[item]], shared.centres, targets.odds[target], shared.error_models)
+    odds = targets.odds[chains.odds[item]]
+    inputs = Inputs(shared.tables[chains.table[item]], shared.centres, odds, shared.error_models)
     gene = Gene(
         targets.seen[target],
         targets.counts[target],

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dgrn.kinetics.findings import Columns, join
-from dgrn.kinetics.guided.ensemble import Batch, Effort
+from dgrn.kinetics.guided.launch import Batch, Effort
 from dgrn.kinetics.guided.problem import Problem
 from dgrn.kinetics.guided.search import REFIT, Search
 from dgrn.runtime.job import Job
@@ -30,7 +30,9 @@ def map_batches(
 ) -> Iterator[tuple[int, Columns]]:
     """Run `task(shared, batch)` over `whole`. Yields numbered results, in any order."""
     effort = search.effort if whole.refit is None else REFIT
-    tallies = 8 * search.problem.width * (effort.chains * effort.records + 24)  # bytes for each target
+    if search.waves and whole.refit is None:  # about half of the targets get a second wave
+        effort = effort._replace(chains=effort.chains + search.waves.further // 2)
+    tallies = 8 * search.problem.width * (2 * effort.chains * effort.records + 24)  # bytes for each target
     if job.device == "cpu":
         size = min(TASK_SECONDS / _seconds_per_target(search.problem, effort), TASK_BYTES / tallies)
     else:

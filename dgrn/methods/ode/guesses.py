@@ -7,7 +7,7 @@ import numpy as np
 
 from dgrn.data.courses import TimeCourses
 from dgrn.kinetics.guided.priors import Listed
-from dgrn.kinetics.guided.problem import Design, Problem, prepare
+from dgrn.kinetics.guided.problem import Design, Problem, Steady, prepare
 from dgrn.kinetics.guided.timeline import FOLDS
 from dgrn.methods.known import Known
 from dgrn.transport.fused import FusedPlan, fused_plan
@@ -33,8 +33,8 @@ class SamplePlan:
         return self.fused.signs(*pairs, self.fused.correlations(*pairs)).reshape(-1, count)
 
 
-def problem_of(data: TimeCourses) -> Problem:
-    """The time courses in the search's units."""
+def problem_of(data: TimeCourses, knocked: Steady | None = None) -> Problem:
+    """The time courses and steady states, and the states of any knock-outs, in the search's units."""
     errors, samples = [], data.samples
     for (times, means, counts), members in zip(data.experiments, samples.members, strict=True):
         for k, time in enumerate(times):
@@ -42,7 +42,10 @@ def problem_of(data: TimeCourses) -> Problem:
             squares = np.nansum((values - means[:, k, None]) ** 2, axis=1)
             errors.append(np.sqrt(squares / np.maximum(counts[:, k] * (counts[:, k] - 1), 1)) * (counts[:, k] > 1))
     treatments, controls = np.array([(course.stimulus, course.control) for course in data.courses]).T
-    design = Design(treatments, controls.astype(bool), data.steady, np.column_stack(errors))
+    steady = (
+        Steady(*(np.hstack([data.steady, each]) for each in knocked)) if knocked else Steady(data.steady, data.steady)
+    )
+    design = Design(treatments, controls.astype(bool), steady, np.column_stack(errors))
     return prepare(data.experiments, data.regulators, design)
 
 

@@ -1,7 +1,7 @@
-"""What knock-outs say about each edge, as log odds to add to the search's prior.
+"""Knock-outs, as states at rest for the models to fit, and as log odds to add to the search's prior.
 
 A target moves when its regulator is knocked out. So do the genes further down, by less, and those are told by the
-knock-out of a gene in between. The time courses then decide among what is left.
+knock-out of a gene in between. The models then decide among what is left.
 """
 
 from typing import NamedTuple
@@ -11,6 +11,8 @@ import numpy as np
 from dgrn.data.courses import TimeCourses
 from dgrn.data.levels import SIGMA
 from dgrn.data.roughness import roughness
+from dgrn.kinetics.guided.priors import Outside
+from dgrn.kinetics.guided.problem import Steady
 
 TAILS = 10  # degrees of freedom of a gene's noise, which is estimated and has outliers
 VISIBLE = 0.8  # the share of true edges that a knock-out shows; the rest are redundant or idle
@@ -19,22 +21,33 @@ LEAST_ROOM = 3.0  # in standard deviations of the noise
 ENOUGH = 8  # samples, for their median to be the wild type and their spread the noise
 LEAST_NOISE = 0.01  # of a gene's largest value: exact data do not make every last digit an effect
 MOST_EVIDENCE = 8.0  # in log odds, either way: the time courses can still overrule
+UNFITTED = 0.6  # the share of those odds that counts, since the models are fitted to the same knock-outs
+KNOCKED_DOWN = 0.5  # of the wild type
 
 
-class KnockoutOdds(NamedTuple):
-    """Log Bayes factors for the edges from the regulators that were knocked out."""
-
-    regulators: np.ndarray  # (k,) positions among the candidate regulators
-    log_odds: np.ndarray  # (genes, 2, k) float32: target, then activates or inhibits, then regulator
+class Knockouts(NamedTuple):
+    outside: Outside  # for the edges from the regulators that were knocked out
+    states: Steady  # one for each gene that was knocked out
 
 
-def knockout_odds(data: TimeCourses) -> KnockoutOdds | None:
+class _Effects(NamedTuple):
+    """Arrays are (genes, k) unless they say otherwise."""
+
+    knocked: np.ndarray  # (k,) the distinct genes
+    usual: np.ndarray  # (genes, 1): the wild type
+    means: np.ndarray  # over a knock-out's samples; NaN for the gene itself
+    z: np.ndarray  # the change, over its noise
+    room: np.ndarray  # how far the gene could change that way, likewise
+    expressed: np.ndarray  # (k,) the chance that each knocked-out gene was expressed at all
+
+
+def weigh_knockouts(data: TimeCourses) -> Knockouts | None:
     """None if no candidate regulator was knocked out."""
     from scipy import stats
 
     if data.knockouts is None or not np.isin(data.knockouts.genes, data.regulators).any():
         return None
-    knocked, z, room, expressed = _effects(data)
+    knocked, usual, means, z, room, expressed = _effects(data)
     known, z = np.isfinite(z), np.nan_to_num(z)
     still = stats.t.pdf(z, TAILS)
     direct, indirect = (stats.norm.pdf(z, scale=np.hypot(1, size * room)) + 1e-300 for size in (DIRECT, INDIRECT))
@@ -52,15 +65,26 @@ def knockout_odds(data: TimeCourses) -> KnockoutOdds | None:
     present = [(1 - visible) * still + 2 * visible * direct * way for way in (1 - rises, rises)]
     odds = np.clip(np.log(np.stack(present, axis=1) / absent[:, None]), -MOST_EVIDENCE, MOST_EVIDENCE) * known[:, None]
     candidates = np.isin(knocked, data.regulators)
-    return KnockoutOdds(
-        np.searchsorted(data.regulators, knocked[candidates]), odds[:, :, candidates].astype(np.float32)
+    outside = Outside(
+        np.searchsorted(data.regulators, knocked[candidates]), (UNFITTED * odds[:, :, candidates]).astype(np.float32)
     )
 
+    # Most genes do not move, and their noise would blur what they do as regulators.
+    levels = np.where(known, usual + moved * (means - usual), usual)
+    levels[knocked, np.arange(len(knocked))] = _remains(data, knocked, usual[knocked, 0])
+    return Knockouts(outside, Steady(means, levels))
 
-def _effects(data: TimeCourses) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct knocked-out genes (k,); each gene's change and its room to change, over its noise (genes, k); and
-    the chance that each knocked-out gene was expressed at all.
-    """
+
+def _remains(data: TimeCourses, knocked: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """What acts of each knocked gene: what a knock-down left, or nothing if its mRNA stayed, as after a frameshift."""
+    assert data.knockouts is not None
+    genes, values, _ = data.knockouts
+    own, group = np.nan_to_num(values[genes, np.arange(len(genes))]), np.searchsorted(knocked, genes)
+    left = np.bincount(group, own) / np.bincount(group)
+    return np.where(left < KNOCKED_DOWN * usual, left, 0)
+
+
+def _effects(data: TimeCourses) -> _Effects:
     assert data.knockouts is not None
     genes, values, wild = data.knockouts
     others = values.copy()
@@ -81,7 +105,7 @@ def _effects(data: TimeCourses) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.
     error = noise * np.sqrt(1 / np.maximum(counts, 1) + 1 / np.maximum(measured.count(axis=1), 1)[:, None])
     z = (means - level) / error
     room = np.fmax(np.where(z < 0, level, peak - level) / error, LEAST_ROOM)
-    return knocked, z, room, np.nan_to_num(np.clip(level / noise, 0, 1))[knocked, 0]
+    return _Effects(knocked, level, means, z, room, np.nan_to_num(np.clip(level / noise, 0, 1))[knocked, 0])
 
 
 def _noise(deviations: np.ma.MaskedArray, data: TimeCourses) -> np.ndarray:

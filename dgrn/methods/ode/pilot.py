@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from dgrn.kinetics.findings import Columns
-from dgrn.kinetics.guided.ensemble import Batch, Effort, Models, no_models
+from dgrn.kinetics.guided.launch import Batch, Effort, Models, no_models
 from dgrn.kinetics.guided.layout import MISFIT
 from dgrn.kinetics.guided.problem import Settings
 from dgrn.kinetics.guided.search import Search, weigh_batch
@@ -54,3 +54,7 @@ class PilotSearches:
         genes = self.genes[GENES : GENES + FURTHER_GENES]
         evidence = self._run(stage, genes, options)["evidence"] if len(genes) else np.zeros(0)
         return evidence.reshape(len(options), len(genes))
+
+    def refit_sample(self, stage: str, options: list[Settings], models: Models) -> np.ndarray:
+        """As `refit`, with a model for each gene of the sample, in increasing order."""
+        return self._run(stage, np.sort(self.sample), options, models)["evidence"].reshape(len(options), -1)
