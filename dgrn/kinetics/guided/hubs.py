@@ -13,7 +13,9 @@ from scipy.special import softmax
 FACTORS = np.geomspace(0.02, 40, 20)  # the least stands for a candidate that regulates nothing
 IDLE_SHARES, SHAPES = (0, 0.3, 0.5, 0.7, 0.85), (0.4, 0.8, 1.6, 4, 12)  # the others' factors have a gamma distribution
 MEANS = np.geomspace(0.1, 2.2, 9)  # of all factors, since genes may show more or fewer regulators than expected
-ALIKE = 6.0  # log odds for the evenest spread: regulators also differ in how well their edges can be seen
+# Regulators also differ in how well their edges can be seen, so the evenest spread has these log odds in its favour,
+# times the root of the number of targets.
+ALIKE = 0.6
 SUREST = 0.9999
 
 
@@ -31,11 +33,11 @@ class Hubs(NamedTuple):
 
 
 def _spreads(factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The probability of each factor in each kind of network, (kinds, factors), and each kind's prior log odds."""
+    """The probability of each factor in each kind of network, (kinds, factors), and which kinds are the evenest."""
     idle, shape, mean = np.array(list(product(IDLE_SHARES, SHAPES, MEANS))).T[:, :, None]
     relative = factors * (1 - idle) / mean
     spreads = (1 - idle) * softmax(shape * (np.log(relative) - relative), axis=1) + idle * (factors == FACTORS[0])
-    return spreads, ALIKE * ((idle == 0) & (shape == SHAPES[-1])).ravel()
+    return spreads, ((idle == 0) & (shape == SHAPES[-1])).ravel()
 
 
 def learn_hubs(sample: np.ndarray, found: np.ndarray, expected: np.ndarray, assumed: np.ndarray, most: float) -> Hubs:
@@ -52,8 +54,8 @@ def learn_hubs(sample: np.ndarray, found: np.ndarray, expected: np.ndarray, assu
         return (1 + change * found) / (1 + change * expected)
 
     likelihood = softmax([np.log(ratios(factor)).sum(axis=0) for factor in factors], axis=0)
-    spreads, odds = _spreads(factors)
-    prior = softmax(odds + np.log(spreads @ likelihood + 1e-300).sum(axis=1)) @ spreads
+    spreads, even = _spreads(factors)
+    prior = softmax(ALIKE * np.sqrt(len(sample)) * even + np.log(spreads @ likelihood + 1e-300).sum(axis=1)) @ spreads
     posterior = prior[:, None] * likelihood + 1e-300
     mass, moment = np.zeros((2, *found.shape))
     for factor, weight in zip(factors, posterior, strict=True):
