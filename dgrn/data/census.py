@@ -1,11 +1,13 @@
-"""What one pass over the values tells about each gene, and another about each sample."""
+"""What a pass over the values tells about each gene and each sample."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dgrn.data.expression import Expression
+from dgrn.data.expression import Block, Expression
 from dgrn.data.study import row_blocks
+from dgrn.device import csc
 
 
 class GeneCensus(NamedTuple):
@@ -35,15 +37,29 @@ class SampleCensus(NamedTuple):
     detected: np.ndarray  # genes above zero
 
 
-def count_genes(values: Expression) -> list[GeneCensus]:
+def count_genes(values: Expression, blocks: Iterable[Block] | None = None) -> list[GeneCensus]:
     """A census for each condition."""
     found: dict[bool, GeneCensus] = {}
     with np.errstate(invalid="ignore", over="ignore"):
-        for columns, block in values.blocks():
+        for columns, block in blocks or values.blocks():
             side = bool(columns[0] >= values.boundary)
             census = _dense_genes(block) if isinstance(block, np.ndarray) else _sparse_genes(block)
             found[side] = found[side].joined(census) if side in found else census
     return [found[side] for side in sorted(found)]
+
+
+def count_samples(values: Expression, single: np.ndarray) -> SampleCensus:
+    """`single` masks the genes that are no average of repeated rows, which can turn counts into fractions."""
+    census = _no_samples(values.shape[1])
+    for block in values.blocks():
+        _enter(census, block, single)
+    return census
+
+
+def count_both(values: Expression, single: np.ndarray) -> tuple[list[GeneCensus], SampleCensus]:
+    """Both of those in one pass."""
+    census = _no_samples(values.shape[1])
+    return count_genes(values, (_enter(census, block, single) for block in values.blocks())), census
 
 
 def _dense_genes(block: np.ndarray) -> GeneCensus:
@@ -58,37 +74,28 @@ def _dense_genes(block: np.ndarray) -> GeneCensus:
 
 
 def _sparse_genes(block: Any) -> GeneCensus:
-    (genes, samples), rows, data = block.shape, block.indices.astype(np.intp), block.data
-    stored = np.bincount(rows, minlength=genes)
-    implied = samples - stored
-    low, high = (np.where(implied, 0, start).astype(data.dtype) for start in (np.inf, -np.inf))
-    np.minimum.at(low, rows, data)
-    np.maximum.at(high, rows, data)
-    at_low = np.bincount(rows[data == low[rows]], minlength=genes) + implied * (low == 0)
-    return GeneCensus(np.bincount(rows, data, genes), low.astype(float), high.astype(float), at_low, stored)
+    total, least, largest, at_least, stored = csc.row_extremes(block)
+    implied = block.shape[1] - stored
+    low, high = np.where(implied, np.minimum(least, 0), least), np.where(implied, np.maximum(largest, 0), largest)
+    at_low = at_least * (least == low) + implied * (low == 0)
+    return GeneCensus(total, low, high, at_low.astype(np.int64), stored.astype(np.int64))
 
 
-def count_samples(values: Expression, single: np.ndarray | None) -> SampleCensus:
-    """`single` masks the genes that are no average of repeated rows, which can turn counts into fractions."""
-    count = values.shape[1]
-    census = SampleCensus(np.zeros(count), np.zeros(count), np.ones(count, bool), np.zeros(count, np.int64))
-    for columns, block in values.blocks():
-        if isinstance(block, np.ndarray):
-            census.total[columns], census.high[columns] = block.sum(axis=0, dtype=float), block.max(axis=0)
-            for rows, part in row_blocks(block):
-                census.detected[columns] += (part > 0).sum(axis=0)
-                if census.whole[columns].any():
-                    part = part if single is None else part[single[rows]]
-                    census.whole[columns] &= (np.rint(part) == part).all(axis=0)
-            continue
-        filled = np.flatnonzero(np.diff(block.indptr))
-        at, starts, data = columns[filled], block.indptr[filled], block.data
-        fractions = np.rint(data) != data
-        if single is not None:
-            fractions &= single[block.indices]
-        if len(at):
-            census.total[at] = np.add.reduceat(data, starts, dtype=float)
-            census.high[at] = np.maximum.reduceat(data, starts)
-            census.whole[at] = ~np.logical_or.reduceat(fractions, starts)
-            census.detected[at] = np.add.reduceat(data > 0, starts, dtype=np.int64)
-    return census
+def _no_samples(count: int) -> SampleCensus:
+    return SampleCensus(np.zeros(count), np.zeros(count), np.ones(count, bool), np.zeros(count, np.int64))
+
+
+def _enter(census: SampleCensus, block: Block, single: np.ndarray) -> Block:
+    columns, values = block
+    if not isinstance(values, np.ndarray):
+        census.total[columns], census.high[columns], fractions, census.detected[columns] = csc.column_extremes(
+            values, single
+        )
+        census.whole[columns] = fractions == 0
+        return block
+    census.total[columns], census.high[columns] = values.sum(axis=0, dtype=float), values.max(axis=0)
+    for rows, part in row_blocks(values):
+        census.detected[columns] += (part > 0).sum(axis=0)
+        if census.whole[columns].any():
+            census.whole[columns] &= (np.rint(part) == part)[single[rows]].all(axis=0)
+    return block

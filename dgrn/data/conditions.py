@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
-from typing import Any, NamedTuple
+from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from dgrn.data import limits
-from dgrn.data.census import GeneCensus, count_genes, count_samples
+from dgrn.data.census import GeneCensus, count_both, count_genes, count_samples
 from dgrn.data.comparison import Comparison, Side, compare
 from dgrn.data.expression import Expression, Source
 from dgrn.data.filters import Selection, filter_genes
 from dgrn.data.listed import find_listed
-from dgrn.data.merge import common_genes, sorted_values
+from dgrn.data.merge import averaged_note, common_genes, repeats_in, sorted_values
 from dgrn.data.names import Sorted, few, flag, plural, positions
 from dgrn.data.options.conditions import ConditionOptions
 from dgrn.data.scale import library_sizes
@@ -158,17 +158,20 @@ def make_conditions(
     values = _expression(design, rows, notes)
 
     selection = Selection(genes, notes, left_out)
-    each = count_genes(values)
+    repeated = sorted({name for own in rows for name in own.repeats})
+    single = positions(genes, repeated) < 0 if repeated else np.ones(len(genes), bool)
+    each, totals = count_both(values, single) if values.sparse else (count_genes(values), None)
     _drop_incomplete(selection, values, each, sides)
     _drop_constant(selection, each, sides, fused)
     if not (fused or options.equal_mass):
         for census, side in zip(each, sides, strict=True):
             _check_masses(selection, census.total, side, studies[side.study])
-    census = GeneCensus._make(column[selection.keep] for column in reduce(GeneCensus.joined, each))
+    whole, kept = reduce(GeneCensus.joined, each), selection.keep
+    census = GeneCensus._make(column[kept] for column in whole)
     values = _kept(selection, values)
-
-    repeated = sorted({name for own in rows for name in own.repeats})
-    totals = count_samples(values, positions(selection.genes, repeated) < 0 if repeated else None)
+    # Genes that are zero throughout change no sample's census, so an atlas need not be read again for their going.
+    if totals is None or any(column[~kept].any() for column in (whole.total, whole.low, whole.high)):
+        totals = count_samples(values, single[kept])
     if (sizes := library_sizes(totals, census, design, fused, options.normalise, notes)) is not None:
         values = values.logged(sizes)
         if not values.sparse:
@@ -246,17 +249,11 @@ def _expression(design: Comparison, rows: list[Sorted], notes: list[str]) -> Exp
         values = study.values
         if not isinstance(values, Stored):
             values = Stored(values.tocsc(), False, 1, values.size)
-        if genes.repeats:
-            _merged(study, genes, said, np.zeros((len(study.genes), 1)))
-        merge = partial(_merged, study, genes, []) if genes.repeats else None
-        sources.append(Source(values, place, np.arange(len(genes.at)) if merge else genes.at, merge))
+        if repeated := list(repeats_in(genes)):
+            said.append(averaged_note(study, repeated))
+        sources.append(Source(values, place, genes.at, tuple(genes.repeats[name] for name in repeated)))
     notes += dict.fromkeys(said)
     return Expression((len(rows[0].at), int(ends[-1])), int(ends[0]), tuple(held), tuple(sources))
-
-
-def _merged(study: Study, genes: Sorted, notes: list[str], block: Any) -> Any:
-    merged = sorted_values(replace(study, values=block), genes, np.arange(block.shape[1]), notes)
-    return merged if isinstance(merged, np.ndarray) else merged.tocsc()
 
 
 def _filtered(

@@ -1,15 +1,21 @@
 """Genes x samples values in blocks of samples, so that cells stay sparse and an atlas stays on disk."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from dgrn.data.merge import mean_row
 from dgrn.data.study import PIECE_VALUES, Stored, dense, float_type, row_blocks
+from dgrn.device import csc
+from dgrn.device.threads import in_order
 
 DENSE_UP_TO = 1 << 24  # genes x samples; dense, the values take 64 MB and their order in the source changes no bit
 HELD_BYTES = 2.5e9  # of prepared blocks; past that they are read again in each pass
+READERS = 2  # threads, so that one piece is prepared while the next is read
 
 Block = tuple[np.ndarray, Any]  # the samples' positions, and their values: an ndarray, or CSC
 
@@ -20,7 +26,35 @@ class Source(NamedTuple):
     values: Stored  # cheap to slice by sample
     place: np.ndarray  # (its samples,) each one's position in the Expression, or -1
     rows: np.ndarray  # the rows to use, in order
-    merge: Callable[[Any], Any] | None  # averages the rows of repeated genes, before `rows` are taken
+    repeats: tuple[np.ndarray, ...] = ()  # the rows of each repeated gene, whose mean takes the place of the first
+
+    def only(self, wanted: np.ndarray) -> "Source":
+        """With just the samples whose positions are in this mask."""
+        at = np.flatnonzero(wanted[self.place] & (self.place >= 0))
+        return self._replace(values=self.values.only(at), place=self.place[at])
+
+    def prepared(self, piece: Any, columns: np.ndarray) -> Any:
+        """Some columns of a piece of the values, with the rows to use, as floats."""
+        place = np.full(piece.shape[0], -1)
+        place[self.rows] = np.arange(len(self.rows))
+        repeats = [rows for rows in self.repeats if place[rows[0]] >= 0]
+        at = place[[rows[0] for rows in repeats]]
+        if isinstance(piece, np.ndarray):
+            piece = piece if len(columns) == piece.shape[1] else piece[:, columns]
+            block = piece[self.rows].astype(float_type(piece), copy=False)
+            for row, rows in zip(at, repeats, strict=True):
+                block[row] = mean_row(piece[rows])
+            return block
+        if not repeats:
+            return csc.select(piece, self.rows, columns)
+        from scipy import sparse
+
+        some, ends = csc.select(piece, np.concatenate(repeats), columns).tocsr(), np.cumsum([0, *map(len, repeats)])
+        means = sparse.vstack([sparse.csr_array(mean_row(dense(some[a:b]))[None]) for a, b in pairwise(ends)]).tocoo()
+        single = self.rows.copy()
+        single[at] = -1
+        more = sparse.csc_array((means.data, (at[means.row], means.col)), (len(single), len(columns)))
+        return csc.select(piece, single, columns, more)
 
 
 @dataclass(frozen=True)
@@ -53,7 +87,8 @@ class Expression:
             else:
                 yield columns, block
         for source in self.sources:
-            yield from self._read(source)
+            for blocks in in_order(partial(self._blocks_of, source), source.values.pieces(), READERS):
+                yield from blocks
 
     def dense(self, columns: np.ndarray | None = None) -> np.ndarray:
         """These distinct samples, or all, as a genes x samples array in C order. Do not write to it."""
@@ -67,7 +102,7 @@ class Expression:
         if self.sizes is None and any(_double(source.values.array) for source in self.sources):
             kind = np.dtype(np.float64)
         out = np.empty((self.shape[0], len(columns)), kind)
-        for own, block in self.blocks():
+        for own, block in replace(self, sources=tuple(each.only(place >= 0) for each in self.sources)).blocks():
             wanted = np.flatnonzero(place[own] >= 0)
             if len(wanted):
                 to = place[own[wanted]]
@@ -79,7 +114,7 @@ class Expression:
         """The values times a (samples, k) array: (genes, k) in float64."""
         out = np.zeros((self.shape[0], right.shape[1]))
         for columns, block in self.blocks():
-            out += block @ right[columns].astype(float)
+            out += csc.row_sums(block, right[columns])[0]
         return out
 
     def take(self, rows: np.ndarray) -> "Expression":
@@ -105,19 +140,14 @@ class Expression:
         blocks = ((columns, block.astype(np.float32, copy=False)) for columns, block in self.blocks())
         return Expression(self.shape, self.boundary, tuple(blocks))
 
-    def _read(self, source: Source) -> Iterator[Block]:
-        for _, samples, piece in source.values.pieces():
-            place = source.place[samples]
-            if not isinstance(piece, np.ndarray):
-                piece = piece.tocsc()
-                piece.sum_duplicates()
-            for side in ((place >= 0) & (place < self.boundary), place >= self.boundary):
-                if not side.any():
-                    continue
-                block = piece if side.all() else piece[:, np.flatnonzero(side)]
-                block = (source.merge(block) if source.merge else block)[source.rows]
-                block = block.astype(float_type(block), copy=False) if self.sizes is None else block
-                yield place[side], block if self.sizes is None else _logged(block, self.sizes[place[side]])
+    def _blocks_of(self, source: Source, _: slice, samples: slice, piece: Any) -> list[Block]:
+        place, blocks = source.place[samples], []
+        piece = piece if isinstance(piece, np.ndarray) else piece.tocsc()
+        for side in ((place >= 0) & (place < self.boundary), place >= self.boundary):
+            if side.any():
+                block = source.prepared(piece, np.flatnonzero(side))
+                blocks.append((place[side], block if self.sizes is None else _logged(block, self.sizes[place[side]])))
+        return blocks
 
 
 def _double(values: Any) -> bool:
@@ -134,7 +164,4 @@ def _logged(block: Any, sizes: np.ndarray) -> Any:
         for rows, part in row_blocks(block):
             out[rows] = np.log2(1 + part / sizes)
         return out
-    data = np.repeat(sizes, np.diff(block.indptr))
-    np.divide(block.data, data, out=data)
-    data += 1
-    return type(block)((np.log2(data, out=data).astype(np.float32), block.indices, block.indptr), block.shape)
+    return csc.logged(block, sizes)

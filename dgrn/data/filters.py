@@ -9,6 +9,7 @@ from dgrn.data.limits import MIN_GENES
 from dgrn.data.names import few, plural
 from dgrn.data.options.reading import Preparing
 from dgrn.data.study import row_blocks
+from dgrn.device import csc
 from dgrn.errors import InputError
 
 
@@ -86,9 +87,10 @@ def _moments(block: Any) -> Any:
     """(4, genes): how many values each gene has, their sum, how many are positive, and the sum of their squares."""
     genes, samples = block.shape
     if not isinstance(block, np.ndarray):
-        data = block.data.astype(float)
-        sums = (np.bincount(block.indices, part, genes) for part in (data, data > 0, data**2))
-        return np.array([np.full(genes, samples), *sums])
+        sums, squares = csc.row_sums(block, np.ones((samples, 1)))
+        return np.array(
+            [np.full(genes, samples), sums[:, 0], np.bincount(block.indices[block.data > 0], minlength=genes), squares]
+        )
     moments = np.empty((4, genes))
     for rows, part in row_blocks(block):
         present = np.isfinite(part)

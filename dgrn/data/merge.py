@@ -62,23 +62,35 @@ def common_genes(
     return genes, placed
 
 
+def repeats_in(genes: Sorted) -> dict[str, int]:
+    """The place of each repeated name that is among the sorted genes."""
+    found = zip(genes.repeats, positions(list(genes.repeats), genes.names), strict=True) if genes.repeats else ()
+    return {name: at for name, at in found if at >= 0}
+
+
+def averaged_note(table: Study, names: list[str]) -> str:
+    return f"Averaged the rows of {plural(len(names), 'repeated gene name')} in {table.label}: {few(names)}."
+
+
+def mean_row(rows: np.ndarray) -> np.ndarray:
+    """The mean of those rows of one gene that lack the fewest values."""
+    rows = rows.astype(np.float64)
+    missing = (~np.isfinite(rows)).sum(axis=1)
+    rows = np.sort(rows[missing == missing.min()], axis=0)  # sorted, so row order cannot change the sum
+    return np.where(rows[0] == rows[-1], rows[0], rows.mean(axis=0))
+
+
 def sorted_values(table: Study, genes: Sorted, columns: np.ndarray, notes: list[str]) -> Any:
     """The table's values for the sorted genes, with the rows of a repeated name averaged."""
     source = table.values if isinstance(table.values, np.ndarray) else table.values.tocsr()
     values = gather(source, genes.at, columns)
-    found = zip(genes.repeats, positions(list(genes.repeats), genes.names), strict=True) if genes.repeats else ()
-    repeated = {name: at for name, at in found if at >= 0}
+    repeated = repeats_in(genes)
     if not repeated:
         return values
     means = np.empty((len(repeated), len(columns)), values.dtype)
     for mean, name in zip(means, repeated, strict=True):
-        rows = dense(source[genes.repeats[name]])[:, columns].astype(np.float64)
-        missing = (~np.isfinite(rows)).sum(axis=1)
-        rows = np.sort(rows[missing == missing.min()], axis=0)  # sorted, so row order cannot change the sum
-        mean[:] = np.where(rows[0] == rows[-1], rows[0], rows.mean(axis=0))
-    notes.append(
-        f"Averaged the rows of {plural(len(repeated), 'repeated gene name')} in {table.label}: {few(repeated)}."
-    )
+        mean[:] = mean_row(dense(source[genes.repeats[name]])[:, columns])
+    notes.append(averaged_note(table, list(repeated)))
     at = np.array(list(repeated.values()))
     if isinstance(values, np.ndarray):
         values[at] = means

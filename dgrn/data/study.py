@@ -11,6 +11,7 @@ from dgrn.data.limits import MAX_VALUES, check_limit
 
 BLOCK_VALUES = 1 << 16  # a block of rows stays in the processor's cache
 PIECE_VALUES = 1 << 24  # read from disk at a time
+SCATTERED = 200  # where fewer than one sample in so many is wanted, each is read by itself
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,18 @@ class Stored:
         genes, samples = self.array.shape[::-1] if self.transposed else self.array.shape
         return genes, samples if self.kept is None else len(self.kept)
 
+    def only(self, at: np.ndarray) -> "Stored":
+        """These of its samples, in increasing order."""
+        return self if len(at) == self.shape[1] else replace(self, kept=at if self.kept is None else self.kept[at])
+
     def pieces(self) -> Iterator[tuple[slice, slice, Any]]:
         """Yield (genes, samples, values) for pieces that together cover the matrix."""
         length = self.array.shape[self.axis]
         step = max(1, PIECE_VALUES * length // max(1, self.size))
-        for start in range(0, length, step):
+        starts: Any = range(0, length, step)
+        if self.kept is not None and self.axis != self.transposed and SCATTERED * len(self.kept) < length:
+            starts, step = self.kept.tolist(), 1
+        for start in starts:
             part = slice(start, min(start + step, length))
             at = (part, slice(None)) if self.axis == 0 else (slice(None), part)
             genes, samples = at[::-1] if self.transposed else at
@@ -45,7 +53,7 @@ class Stored:
                 samples, chosen = slice(int(low), int(high)), self.kept[low:high] - first
             piece = _computed(self.array[at])
             piece = piece.T if self.transposed else piece
-            yield genes, samples, piece if chosen is None else piece[:, chosen]
+            yield genes, samples, piece if chosen is None or len(chosen) == piece.shape[1] else piece[:, chosen]
 
     def load(self) -> Any:
         if self.kept is not None:
@@ -133,9 +141,8 @@ class Study:
         breaks = tuple(np.unique(np.searchsorted(at, self.breaks)).tolist()) if self.turned else self.breaks
         if not isinstance(values, Stored):
             return replace(self.with_samples(at), breaks=breaks)
-        values = replace(values, kept=at if values.kept is None else values.kept[at])
         annotations = None if self.annotations is None else self.annotations.iloc[at]
-        return replace(self, values=values, samples=self.samples[at], annotations=annotations)
+        return replace(self, values=values.only(at), samples=self.samples[at], annotations=annotations)
 
     def annotated(self, columns: pd.DataFrame) -> "Study":
         """With these columns first in the table of samples, in place of any of the same names."""

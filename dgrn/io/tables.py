@@ -3,6 +3,7 @@
 import csv as rows
 import filecmp
 import io
+from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,13 +14,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from dgrn.device.threads import in_order
 from dgrn.errors import InputError
 from dgrn.io.output import open_output
 
 _FORMULA = r"\s*[-=+@']"  # how a formula starts, or the mark itself
 MARKED = f"^'({_FORMULA})"  # a name behind the apostrophe that keeps it from running
 _BREAKS = '["\r\n\t,;]'  # whichever delimiter a spreadsheet assumes, it must not start a new cell inside a name
-WIDE = 2_000  # columns. Arrow spends 0.1 ms on each, so a table of cells goes a row at a time.
+WIDE = 2_000  # columns. Arrow spends 0.1 ms on each, so a table of cells goes by rows.
+WIDE_VALUES, MOST_WRITERS = 1 << 22, 4  # of a wide table that a thread spells at a time, and threads
 REST = "..."  # in a wide table's column types, stands for all columns but the first
 
 
@@ -68,14 +71,28 @@ def _quoted(names: Any, delimiter: str) -> bytes:
     return row.getvalue().removesuffix("\r\n").encode()
 
 
+def _lines(names: np.ndarray, values: np.ndarray, delimiter: str) -> list[Any]:
+    """Parts of some wide rows. Their numbers are rounded and repeat, and spelling each once takes a fifth the time."""
+    coded = pa.array(values.ravel(), from_pandas=True).dictionary_encode(null_encoding="encode")
+    words = pc.binary_join_element_wise("", coded.dictionary.cast(pa.string()), delimiter, null_handling="replace")
+    _, starts, text = words.take(coded.indices).buffers()
+    ends = np.frombuffer(starts, np.int32, values.size + 1)[:: values.shape[1]].tolist()
+    rows = (
+        (_quoted([name], delimiter), text[start:end], b"\n")
+        for name, (start, end) in zip(names, pairwise(ends), strict=True)
+    )
+    return list(chain.from_iterable(rows))
+
+
 def _write_wide(frame: pd.DataFrame, path: Path, delimiter: str) -> dict[str, str]:
     """A column of names, then very many of float32."""
+    step = -(-WIDE_VALUES // frame.shape[1])
+    parts = (frame.iloc[at : at + step] for at in range(0, len(frame), step))
+    blocks = ((part.iloc[:, 0].to_numpy(), part.iloc[:, 1:].to_numpy(), delimiter) for part in parts)
     with open_output(path) as file:
         file.write(_quoted(frame.columns, delimiter) + b"\n")
-        for name, values in zip(frame.iloc[:, 0], frame.iloc[:, 1:].to_numpy(), strict=True):
-            _write_rows(pa.table({"": values}), text := io.BytesIO(), delimiter)
-            numbers = text.getvalue()[:-1].replace(b"\n", delimiter.encode())
-            file.write(_quoted([name], delimiter) + delimiter.encode() + numbers + b"\n")
+        for lines in in_order(_lines, blocks, min(pa.cpu_count(), MOST_WRITERS)):
+            file.writelines(lines)
     return {frame.columns[0]: "string", REST: "float"}
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from dgrn.device import csc
 from dgrn.regulons.enrichment import lengths
 
 
@@ -17,15 +18,20 @@ def gene_scales(spread: np.ndarray) -> np.ndarray:
     return (spread + (np.median(varying) if len(varying) else 1.0)) / 2
 
 
-def activities(regulons: Any, profiles: Any, scales: np.ndarray) -> np.ndarray:
-    """(regulators, samples): the signed sum of each regulator's targets, less what all genes do in that sample.
+class Readout:
+    """The signed sum of each regulator's targets, less what all genes do in that sample.
 
-    `regulons` is (regulators, genes) CSR. `profiles` is genes x samples on a log scale, dense or sparse, and
-    is divided by `scales`. The sum is over the regulon's length, so independent genes would give it variance 1.
-    Genes are not centred, which leaves each row a constant to subtract.
+    `regulons` is (regulators, genes) CSR, and genes are divided by their `scales`. The sum is over the regulon's
+    length, so independent genes would give it variance 1. Genes are not centred, which leaves a constant to subtract.
     """
-    weights = regulons.multiply(1 / lengths(regulons)[:, None]).tocsr()
-    scaled = weights.multiply(1 / scales).tocsr()
-    sums = scaled @ profiles if isinstance(profiles, np.ndarray) else (profiles.T @ scaled.T).toarray().T
-    sums -= np.outer(weights.sum(axis=1), (1 / scales) @ profiles / len(scales))
-    return sums
+
+    def __init__(self, regulons: Any, scales: np.ndarray) -> None:
+        weights = regulons.multiply(1 / lengths(regulons)[:, None]).tocsr()
+        self._scaled, self._totals = weights.multiply(1 / scales).tocsc(), weights.sum(axis=1)
+        self._mean = 1 / scales / len(scales)
+
+    def __call__(self, profiles: Any) -> np.ndarray:
+        """(regulators, samples), from genes x samples on a log scale: an array, or CSC."""
+        sums = np.outer(self._mean @ profiles, -self._totals)
+        csc.add_weighted(self._scaled, profiles, sums)
+        return sums.T

@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dgrn.regulons.activity import activities, gene_scales
+from dgrn.device import csc
+from dgrn.device.threads import in_order
+from dgrn.regulons.activity import Readout, gene_scales
 from dgrn.regulons.contrast import Errors, contrast, model_basis, q_values
 from dgrn.regulons.drivers import Ranking, rank_inferred, rank_known
 from dgrn.regulons.weights import trust, weigh_targets
 
 CORRELATED_SAMPLES = 2_000  # they give a correlation to 0.02, which is plenty for weighing an edge
-WORKING_VALUES = 1 << 23  # activities computed at a time
+WORKING_VALUES = 1 << 20  # activities computed at a time
 
 Blocks = Callable[[], Iterable[tuple[np.ndarray, Any]]]  # yields the samples' positions and their genes x samples
 
@@ -35,7 +37,9 @@ class Analysis(NamedTuple):
     activity: np.ndarray  # (shown, samples) float32, centred, without the covariates' effects
 
 
-def analyse(blocks: Blocks, samples: Samples, regulons: Any, own: np.ndarray, *, known: bool, most: int) -> Analysis:
+def analyse(
+    blocks: Blocks, samples: Samples, regulons: Any, own: np.ndarray, *, known: bool, most: int, threads: int = 1
+) -> Analysis:
     """Rank the rows of `regulons`, a (regulators, genes) CSR matrix of signed weights, and test them.
 
     `own` is each regulator's gene, or -1. `known` says that the targets come from a prior, not from these data.
@@ -61,20 +65,26 @@ def analyse(blocks: Blocks, samples: Samples, regulons: Any, own: np.ndarray, *,
 
     order = np.lexsort((-np.diff(regulons.indptr), -ranking.score.astype(np.float32)))
     shown = np.sort(order[:most])
-    fitted = activities(ranking.readout, effects, scales)
+    readout = Readout(ranking.readout, scales)
+    fitted = readout(effects)
     shift = fitted @ per_change
     side = np.zeros(count) if samples.condition is None else samples.condition - samples.condition.mean()
     errors = None if design is None else Errors(design, len(own))
     activity = np.empty((len(shown), count), np.float32)
     step = max(1, WORKING_VALUES // len(own))
-    for columns, block in blocks():
-        for start in range(0, len(columns), step):
-            at = columns[start : start + step]
-            residuals = activities(ranking.readout, block[:, start : start + step], scales)
-            residuals -= fitted @ basis[at].T
-            if errors is not None:
-                errors.add(at, residuals)
-            activity[:, at] = residuals[shown] + np.outer(shift[shown], side[at])
+
+    def residuals_of(columns: np.ndarray, block: Any, start: int) -> tuple[np.ndarray, np.ndarray]:
+        part, at = slice(start, start + step), columns[start : start + step]
+        residuals = readout(block[:, part] if isinstance(block, np.ndarray) else csc.part(block, part)).T
+        residuals -= basis[at] @ fitted.T
+        found = (residuals if len(shown) == len(own) else residuals[:, shown]) + np.outer(side[at], shift[shown])
+        activity[:, slice(at[0], at[-1] + 1) if (np.diff(at) == 1).all() else at] = found.T
+        return at, residuals.T
+
+    parts = ((columns, block, start) for columns, block in blocks() for start in range(0, len(columns), step))
+    for at, residuals in in_order(residuals_of, parts, threads):
+        if errors is not None:
+            errors.add(at, residuals)
     # A driver must pass both tests: its change is no accident of the samples, and it stands out among regulators.
     q = np.full(len(own), np.nan) if errors is None else q_values(np.maximum(errors.p_values(shift), ranking.p))
     return Analysis(ranking, q, regulons, change, statistic, order, shown, activity)
@@ -88,12 +98,11 @@ def _fit_genes(
     some, place = np.empty((genes, len(sampled)), np.float32), np.full(len(basis), -1)
     place[sampled] = np.arange(len(sampled))
     for columns, block in blocks():
-        effects += block @ basis[columns]
+        products, own = csc.row_sums(block, basis[columns])
+        effects += products
+        squares += own
         wanted = np.flatnonzero(place[columns] >= 0)
-        if isinstance(block, np.ndarray):
-            squares += np.einsum("gs,gs->g", block, block, dtype=float)
-            some[:, place[columns[wanted]]] = block[:, wanted]
-        else:
-            squares += np.bincount(block.indices, np.square(block.data, dtype=float), genes)
-            some[:, place[columns[wanted]]] = block[:, wanted].toarray()
+        some[:, place[columns[wanted]]] = (
+            block[:, wanted] if isinstance(block, np.ndarray) else block[:, wanted].toarray()
+        )
     return effects, squares, some

@@ -17,13 +17,13 @@ def test_an_atlas_stays_on_disk_and_gives_the_same_numbers(tmp_path, store):
     anndata.AnnData(store(counts)).write_h5ad(tmp_path / "cells.h5ad")
     backed = anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r")
     place, rows = np.maximum(rng.permutation(900) - 100, -1), rng.permutation(50)
-    source = Source(Stored(backed.X, True, 0, 10**8), place, rows, None)  # said to be large, so it comes in pieces
+    source = Source(Stored(backed.X, True, 0, 10**8), place, rows)  # said to be large, so it comes in pieces
     values, expected = Expression((50, 800), 300, sources=(source,)), counts[np.argsort(place)[100:]].T[rows]
 
     for census, side in zip(count_genes(values), np.split(expected, [300], axis=1), strict=True):
         low = side.min(axis=1)
         np.testing.assert_array_equal(census[:4], [side.sum(1), low, side.max(1), (side == low[:, None]).sum(1)])
-    cells = count_samples(values, None)
+    cells = count_samples(values, np.ones(len(rows), bool))
     np.testing.assert_array_equal(cells, [expected.sum(0), expected.max(0), [True] * 800, (expected > 0).sum(0)])
 
     streamed = values.logged(cells.total).take(np.arange(0, 50, 2))

@@ -15,7 +15,7 @@ from dgrn.data.levels import noise_floor
 from dgrn.data.names import positions
 from dgrn.data.roughness import roughness
 from dgrn.methods.known import Prior
-from dgrn.regulons.activity import activities, gene_scales
+from dgrn.regulons.activity import Readout, gene_scales
 from dgrn.regulons.contrast import LEAST_FREEDOM, q_values
 from dgrn.regulons.drivers import leading_targets, rank_known
 from dgrn.regulons.weights import weigh_targets
@@ -72,7 +72,7 @@ def driver_tables(data: TimeCourses, prior: Prior | None, edges: pd.DataFrame) -
         regulons = weigh_targets(known.signed, known.gene, residuals, freedom)
         rankings = [rank_known(regulons, known.gene, change) for change in changes.T]
         scores, p = (np.column_stack([getattr(each, name) for each in rankings]) for name in ("score", "p"))
-        activity = activities(rankings[0].readout, logs, scales)
+        activity = Readout(rankings[0].readout, scales)(logs)
 
     moved = activity @ compared.weights
     shifts, spread = compared.means(moved), _spread(*compared.residuals(moved))

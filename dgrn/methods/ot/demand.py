@@ -77,7 +77,7 @@ def _fused(data: Conditions, known: Known | None, pairs: int, chunk: int, edges:
     learning = 0.0
     if known is not None:
         learning = max(8 * values + 16 * factors, 16 * min(regulators, 512) * genes, operands + 40e6)
-        learning += 150 * known.weights.nnz
+        learning += 8 * values + 150 * known.weights.nnz
         earlier += [Need("Weighing the prior", FEWER_GENES, SCIPY + held + learning, operands, tile, matrices=0)]
     edge = EDGE_BYTES + CHANGE_BYTES * (1 if data.compared else 0.4)
     testing = 12 * piece + 140e6 if reduced else 30e6 + 4 * values

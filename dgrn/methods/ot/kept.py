@@ -12,8 +12,6 @@ from dgrn.methods.ot.words import UNNAMED
 from dgrn.report.views import MOST_SAMPLES, evenly
 from dgrn.runtime.stored import Arrays
 
-PROBED = 20  # samples that tell single cells from tissue
-
 
 def _file_name(source: Any) -> str:
     return Path(source).name if isinstance(source, str | Path) else ""
@@ -31,12 +29,11 @@ def _condition_names(data: Conditions, options: OtOptions) -> list[str]:
 
 def design_record(data: Conditions, options: OtOptions) -> dict[str, Any]:
     """The key `design` of run.json."""
-    some = data.values.dense(evenly(len(data.samples), PROBED))
     sources = options.before, options.after, options.sample_sheet
     return {
         "conditions": dict(zip(_condition_names(data, options), np.bincount(data.condition).tolist(), strict=True)),
         "subjects": int(data.named_subject.max()) + 1,
-        "cells": bool(np.count_nonzero(some) < CELLS_DETECT * some.size),
+        "cells": data.detected < CELLS_DETECT,
         "covariates": list(options.covariates),
         "unused": data.unused,
         "files": list(filter(None, map(_file_name, sources))),

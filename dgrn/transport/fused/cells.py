@@ -5,15 +5,14 @@ the regulators' own values span. A basis of that space takes the place of the sa
 it, so that it also holds the broad factors.
 """
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from dgrn.device import Device, get_device
+from dgrn.device import Device, csc, get_device
 from dgrn.device.lanes import padded
+from dgrn.device.threads import in_order
 from dgrn.transport.fused.design import Blocks, Design, Residuals, cap, freedom_of, ratio
 from dgrn.transport.fused.profiles import Damping
 from dgrn.transport.sparse import STRIP, add_product
@@ -46,9 +45,9 @@ class Cells(NamedTuple):
     threads: int
 
     def each(self, function: Callable[[int, np.ndarray, Any], Result]) -> Iterator[Result]:
-        """function(condition, sample numbers, those samples x genes) for all samples, in order, a few at a time.
+        """function(condition, sample numbers, genes x those samples) for all samples, in order, a few at a time.
 
-        The values are capped, and come as CSR or else as a centred array.
+        The values are capped, and come as CSC or else as a centred array.
         """
         sizes = [side.stop - side.start for side in self.design.sides]
 
@@ -56,58 +55,26 @@ class Cells(NamedTuple):
             side, part = int(samples[0] >= self.design.boundary), slice(start, start + CELLS_AT_ONCE)
             mean, reach = self.mean[:, side], cap(sizes[side]) * self.spread[:, side]
             if isinstance(block, np.ndarray):
-                piece = np.clip(block[:, part].T - mean, -reach, reach).astype(np.float32, order="C")
-            else:
-                piece = _columns(block, part)
-                # The zeros stay zeros, even where they are the extreme.
-                piece.data = np.minimum(piece.data, np.maximum(mean + reach, 0).astype(np.float32)[piece.indices])
-                if piece.data.min(initial=0) < 0:
-                    np.maximum(piece.data, np.minimum(mean - reach, 0)[piece.indices], out=piece.data)
+                piece = np.clip(block[:, part] - mean[:, None], -reach[:, None], reach[:, None]).astype(np.float32)
+            else:  # the zeros stay zeros, even where they are the extreme
+                piece = csc.clipped(csc.part(block, part), np.minimum(mean - reach, 0), np.maximum(mean + reach, 0))
             return function(side, samples[part], piece)
 
         starts = (
             (samples, block, at) for samples, block in self.blocks() for at in range(0, len(samples), CELLS_AT_ONCE)
         )
-        return _in_order(capped, starts, self.threads)
-
-
-def _columns(block: Any, part: slice) -> Any:
-    """Some columns of a CSC matrix, transposed: CSR that shares its memory, if that is float32."""
-    from scipy import sparse
-
-    starts = block.indptr[part.start : part.stop + 1]
-    stored = slice(starts[0], starts[-1])
-    arrays = block.data[stored].astype(np.float32, copy=False), block.indices[stored], starts - starts[0]
-    return sparse.csr_array(arrays, (len(starts) - 1, block.shape[0]))
-
-
-def _in_order(function: Callable[..., Result], arguments: Iterable[tuple[Any, ...]], threads: int) -> Iterator[Result]:
-    """Results in the order of their arguments, so that sums do not depend on the threads. Few are held at once."""
-    with ThreadPoolExecutor(threads, "dgrn-cells") as pool:
-        running: deque[Future[Result]] = deque()
-        for each in arguments:
-            running.append(pool.submit(function, *each))
-            if len(running) >= threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-
-
-def _moments(piece: Any) -> np.ndarray:
-    """(2, genes) sums and sums of squares of samples x genes."""
-    if isinstance(piece, np.ndarray):
-        return np.array([piece.sum(axis=0, dtype=float), np.einsum("sg,sg->g", piece, piece, dtype=float)])
-    data, ones = piece.data.astype(float), np.ones(piece.shape[0])
-    return np.array([ones @ type(piece)((x, piece.indices, piece.indptr), piece.shape) for x in (data, data * data)])
+        return in_order(capped, starts, self.threads)
 
 
 def survey(blocks: Blocks, design: Design, genes: int, threads: int = 1) -> Cells:
     """One pass, for each gene's mean and spread in each condition."""
     sums = np.zeros((2, genes, len(design.sides)))
-    for side, moments in _in_order(
-        lambda samples, block: (samples[0] >= design.boundary, _moments(block.T)), blocks(), threads
-    ):
-        sums[:, :, int(side)] += moments
+
+    def moments(samples: np.ndarray, block: Any) -> tuple[int, np.ndarray, np.ndarray]:
+        return int(samples[0] >= design.boundary), *csc.row_sums(block, np.ones((len(samples), 1)))
+
+    for side, total, squares in in_order(moments, blocks(), threads):
+        sums[:, :, side] += total[:, 0], squares
     mean, square = sums / [side.stop - side.start for side in design.sides]
     variance = square - mean**2
     return Cells(blocks, design, mean, np.sqrt(np.where(variance > 1e-12 * square, variance, 0)), threads)
@@ -133,14 +100,7 @@ def _add(device: Device, left: Any, right: np.ndarray, out: Any) -> None:
 
 
 def _rows(matrix: Any, part: slice) -> Any:
-    return matrix[part] if isinstance(matrix, np.ndarray) else _columns(matrix.T, part)
-
-
-def _times(piece: Any, right: np.ndarray) -> np.ndarray:
-    """Samples x genes times (genes, k) float32, with k a multiple of STRIP."""
-    out = np.zeros((piece.shape[0], right.shape[1]), np.float32)
-    _add(get_device("cpu"), piece, right, out)
-    return out
+    return matrix[part] if isinstance(matrix, np.ndarray) else csc.part(matrix.T, part).T
 
 
 def reduce(cells: Cells, regulators: np.ndarray, device_name: str) -> tuple[Residuals, np.ndarray]:
@@ -148,18 +108,15 @@ def reduce(cells: Cells, regulators: np.ndarray, device_name: str) -> tuple[Resi
     device, design, (genes, conditions) = get_device(device_name), cells.design, cells.mean.shape
     removed, contrast = design.basis()
     anchors, directions = _anchors(cells, regulators), np.column_stack([removed, contrast])
-    single = anchors[: min(len(regulators), MOST_EXACT)]
-    mixed = anchors[single.shape[0] :].toarray().T
-    mixed = np.pad(mixed, ((0, 0), (0, -mixed.shape[1] % STRIP))).astype(np.float32, order="C")
+    by_column = anchors.tocsc()
     shifts = np.zeros((conditions, genes))  # what the pieces still hold of the means
 
     def prepare(side: int, samples: np.ndarray, piece: Any) -> tuple[int, Any, np.ndarray, np.ndarray, np.ndarray]:
         is_dense = isinstance(piece, np.ndarray)
-        by_gene, shifts[side] = piece.T if is_dense else piece.T.tocsr(), 0 if is_dense else cells.mean[:, side]
-        chosen = by_gene[single.indices] if is_dense else by_gene[single.indices].toarray()
-        own = np.hstack([chosen.T * single.data, _times(piece, mixed)])[:, : anchors.shape[0]]
-        own -= (anchors @ shifts[side]).astype(np.float32)
-        return side, by_gene, own, by_gene @ directions[samples], _moments(piece)[1]
+        shifts[side] = 0 if is_dense else cells.mean[:, side]
+        own = np.tile(-(anchors @ shifts[side]).astype(np.float32), (len(samples), 1))
+        csc.add_weighted(by_column, piece, own)
+        return side, piece if is_dense else piece.tocsr(), own, *csc.row_sums(piece, directions[samples])
 
     products = [device.xp.zeros((genes, anchors.shape[0]), np.float32) for _ in range(conditions)]
     fits, sums = np.zeros((conditions, genes, directions.shape[1])), np.zeros((conditions, genes))
@@ -167,15 +124,16 @@ def reduce(cells: Cells, regulators: np.ndarray, device_name: str) -> tuple[Resi
     shares = [slice(genes * k // MOST_THREADS, genes * (k + 1) // MOST_THREADS) for k in range(MOST_THREADS)]
     for side, by_gene, own, fitted, squared in cells.each(prepare):
         work = ((device, _rows(by_gene, share), own, products[side][share]) for share in shares)
-        list(_in_order(_add, work, cells.threads))
+        list(in_order(_add, work, cells.threads))
         fits[side] += fitted
         sums[side] += squared
 
     # The products of (values - fit removed') within each condition, expanded into the sums above.
     fit = fits.sum(axis=0)
-    columns, rest, kept, change = [], np.empty((genes, conditions)), np.empty((genes, conditions)), fit[:, -1].copy()
+    rest, kept, change = np.empty((genes, conditions)), np.empty((genes, conditions)), fit[:, -1].copy()
     fit = fit[:, :-1]
-    for k, part in enumerate(design.sides):
+
+    def finish(k: int, part: slice) -> np.ndarray:
         count, own_fit, rows = part.stop - part.start, fits[k][:, :-1], removed[part]
         total = own_fit @ (removed.T @ np.ones(len(removed)))  # a constant lies among the columns taken out
         excess = fit @ (rows.T @ rows) - own_fit
@@ -185,9 +143,13 @@ def reduce(cells: Cells, regulators: np.ndarray, device_name: str) -> tuple[Resi
         products[k] = None
         gram += left @ right.T.astype(np.float32)
         whole = np.maximum(sums[k] + np.vecdot(excess - own_fit, fit), 0) * (cells.spread[:, k] > 0)
-        columns.append(_coordinates(gram, anchors))
-        rest[:, k] = np.maximum(whole - np.vecdot(columns[k], columns[k]), 0)
+        columns = _coordinates(gram, anchors)
+        rest[:, k] = np.maximum(whole - np.vecdot(columns, columns), 0)
         kept[:, k] = np.sqrt(ratio(np.maximum(sums[k] - total**2 / count, 0), count * cells.spread[:, k] ** 2))
+        return columns
+
+    columns = list(in_order(finish, enumerate(design.sides), cells.threads))
+    for k, part in enumerate(design.sides):
         change += (cells.mean[:, k] - shifts[k]) * contrast[part].sum()
     values, mean = np.hstack(columns), cells.mean.mean(axis=1)
     freedom, subject = freedom_of(design, removed), np.arange(values.shape[1])
@@ -207,18 +169,21 @@ def damped_cells(
     cells: Cells, fit: np.ndarray, damping: Damping, genes: np.ndarray
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
     """(condition, subject codes, samples x these genes): the columns that the profiles would have had unreduced."""
+    from scipy import sparse
+
     removed = cells.design.basis()[0]
     weighted = (damping.loadings * damping.standard[:, None]).astype(np.float32)
     factors, scale = weighted.shape[1], (damping.scale * damping.standard)[genes].astype(np.float32)
     widened = np.pad(weighted, ((0, 0), (0, padded(factors, STRIP) - factors)))
     taken = np.hstack([fit[genes] * scale[:, None], damping.loadings[genes] * damping.cut * damping.scale[genes, None]])
     taken, fitted = -taken.astype(np.float32).T, fit.T @ weighted
+    chosen = sparse.csc_array((scale, (np.arange(len(genes)), genes)), (len(genes), len(weighted)))
 
     def damp(side: int, samples: np.ndarray, piece: Any) -> tuple[int, np.ndarray, np.ndarray]:
-        scores = _times(piece, widened)[:, :factors] - removed[samples] @ fitted
-        out = np.hstack([removed[samples], scores]).astype(np.float32) @ taken
-        own = piece[:, genes] if isinstance(piece, np.ndarray) else piece[:, genes].toarray()
-        own *= scale
-        return side, cells.design.subject[samples], np.add(out, own, out=out)
+        scores = np.zeros((len(samples), widened.shape[1]), np.float32)
+        _add(get_device("cpu"), piece.T, widened, scores)
+        out = np.hstack([removed[samples], scores[:, :factors] - removed[samples] @ fitted]).astype(np.float32) @ taken
+        csc.add_weighted(chosen, piece, out)
+        return side, cells.design.subject[samples], out
 
     return cells.each(damp)

@@ -5,11 +5,13 @@ taken to be false, and a share of the true ones to be unknown.
 """
 
 from dataclasses import replace
+from operator import call
 from typing import Any
 
 import numpy as np
 
 from dgrn.device import get_device
+from dgrn.device.threads import in_order
 from dgrn.transport.fused.across import spaced
 from dgrn.transport.fused.design import ramp, ratio, squares
 from dgrn.transport.fused.guide import Guide
@@ -120,7 +122,7 @@ def _shares(neighbours: Neighbours, votes: Any, scale: np.ndarray, pairs: KnownE
     return shares
 
 
-def learn_guide(plain: FusedPlan, prior: Any, device_name: str = "cpu") -> Guide | None:
+def learn_guide(plain: FusedPlan, prior: Any, device_name: str = "cpu", threads: int = 1) -> Guide | None:
     """None if the data speak against the prior: a regulators x genes CSR of weights up to 1, negative for repression.
 
     ``plain`` is the plan of the ``unguided`` problem.
@@ -133,9 +135,17 @@ def learn_guide(plain: FusedPlan, prior: Any, device_name: str = "cpu") -> Guide
         return None
     edges = KnownEdges(listed.row[used], listed.col[used], problem.regulators, problem.shape[1])
     signs, given = np.sign(listed.data[used]), np.abs(listed.data[used]).astype(float)
-    device, likeness = get_device(device_name), likeness_of(problem.profiles)
-    neighbours = Neighbours(device, likeness, edges)
-    by_others, by_data = neighbours.judge(given), judge_by_data(plain, edges)
+    device, (examples, number, weight) = get_device(device_name), _examples(edges, given)
+
+    def from_neighbours() -> tuple[Any, ...]:
+        neighbours = Neighbours(device, likeness_of(problem.profiles), edges)
+        return neighbours, neighbours.judge(given)
+
+    def from_data() -> tuple[Any, ...]:
+        return judge_by_data(plain, edges), plain.masses(examples.rows, examples.columns)
+
+    (neighbours, by_others), (by_data, masses) = in_order(call, [(from_neighbours,), (from_data,)], threads)
+    likeness = neighbours.likeness
     trust = round(trust_in(by_others.z, by_data.z, given, likeness, edges, problem.profiles.freedom.sum()), 3)
     if not trust:
         return None
@@ -152,11 +162,10 @@ def learn_guide(plain: FusedPlan, prior: Any, device_name: str = "cpu") -> Guide
     scale, base = neighbours.per_voter(votes, scale) * (1 - idle), idle * degree / degree.sum() + 0.01 / len(degree)
     by_chance = np.minimum((degree + 0.5) / len(np.unique(edges.columns)), 0.6)
 
-    examples, number, weight = _examples(edges, given)
     rows, columns, known, share = *examples[:2], number >= 0, _shares(neighbours, votes, scale, examples)
     others = base[rows] - idle * known * given[number] / degree.sum()  # no example may count itself
     link = _strength(np.where(known, left_out[number], dots(activity, rows, likeness, columns) / LENGTH**2))
-    terms = np.column_stack([np.log(plain.masses(rows, columns)), np.log(share + others), share, link])
+    terms = np.column_stack([np.log(masses), np.log(share + others), share, link])
     slopes, intercept, false = _fit(terms, known, weight, by_chance[rows], doubtful)
 
     # Being listed raises an edge's own odds if most known edges are true. It also does if the model hardly predicts

@@ -1,0 +1,23 @@
+"""Work that the calling process does itself, on a few threads."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+def in_order(function: Callable[..., Result], arguments: Iterable[tuple[Any, ...]], threads: int) -> Iterator[Result]:
+    """Results in the order of their arguments, so that sums do not depend on the threads. Few are held at once."""
+    if threads == 1:
+        yield from (function(*each) for each in arguments)
+        return
+    with ThreadPoolExecutor(threads, "dgrn-host") as pool:
+        running: deque[Future[Result]] = deque()
+        for each in arguments:
+            running.append(pool.submit(function, *each))
+            if len(running) >= threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
