@@ -1,13 +1,14 @@
-"""What a pass over the values tells about each gene and each sample."""
+"""What one pass over the values tells about each gene and each sample."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dgrn.data.expression import Block, Expression
-from dgrn.data.study import row_blocks
+from dgrn.data.expression import Expression
+from dgrn.data.study import float_type
 from dgrn.device import csc
+from dgrn.device.host import run_loop
+from dgrn.device.lanes import Array
 
 
 class GeneCensus(NamedTuple):
@@ -37,40 +38,46 @@ class SampleCensus(NamedTuple):
     detected: np.ndarray  # genes above zero
 
 
-def count_genes(values: Expression, blocks: Iterable[Block] | None = None) -> list[GeneCensus]:
-    """A census for each condition."""
-    found: dict[bool, GeneCensus] = {}
-    with np.errstate(invalid="ignore", over="ignore"):
-        for columns, block in blocks or values.blocks():
-            side = bool(columns[0] >= values.boundary)
-            census = _dense_genes(block) if isinstance(block, np.ndarray) else _sparse_genes(block)
-            found[side] = found[side].joined(census) if side in found else census
-    return [found[side] for side in sorted(found)]
+def take_census(values: Expression, single: np.ndarray | None = None) -> tuple[list[GeneCensus], SampleCensus]:
+    """Of the genes in each condition, and of the samples.
+
+    `single` masks the genes that are no average of repeated rows, which can turn counts into fractions.
+    """
+    single = np.ones(values.shape[0], bool) if single is None else single
+    found, samples = dict[bool, GeneCensus](), np.empty((4, values.shape[1]))
+    for columns, block in values.blocks():
+        if isinstance(block, np.ndarray):
+            genes, samples[:, columns] = _dense(block, single)
+        else:
+            genes, samples[:, columns] = _sparse_genes(block), csc.column_extremes(block, single)
+        side = bool(columns[0] >= values.boundary)
+        found[side] = found[side].joined(genes) if side in found else genes
+    total, high, fractions, detected = samples
+    return [found[side] for side in sorted(found)], SampleCensus(total, high, fractions == 0, detected.astype(np.int64))
 
 
-def count_samples(values: Expression, single: np.ndarray) -> SampleCensus:
-    """`single` masks the genes that are no average of repeated rows, which can turn counts into fractions."""
-    census = _no_samples(values.shape[1])
-    for block in values.blocks():
-        _enter(census, block, single)
-    return census
+def _count_row(row: int, block: Array, single: Array, genes: Array, samples: Array) -> None:
+    line, judged = block[row], single[row]
+    total, low, high, at_low = 0.0, line[0], line[0], 0
+    for k in range(len(line)):
+        total, low, high = total + line[k], min(low, line[k]), max(high, line[k])
+    for k in range(len(line)):
+        at_low += line[k] == low
+    genes[0, row], genes[1, row], genes[2, row], genes[3, row] = total, low, high, at_low
+    for k in range(len(line)):
+        samples[0, k] += line[k]
+        samples[1, k] = max(samples[1, k], line[k])
+        samples[2, k] += judged & (np.rint(line[k]) != line[k])
+        samples[3, k] += line[k] > 0
 
 
-def count_both(values: Expression, single: np.ndarray) -> tuple[list[GeneCensus], SampleCensus]:
-    """Both of those in one pass."""
-    census = _no_samples(values.shape[1])
-    return count_genes(values, (_enter(census, block, single) for block in values.blocks())), census
-
-
-def _dense_genes(block: np.ndarray) -> GeneCensus:
-    total, low, high = np.empty((3, len(block)))
-    at_low = np.empty(len(block), np.int64)
-    for rows, part in row_blocks(block):
-        part = np.ascontiguousarray(part.T)  # NumPy is slow along short rows
-        total[rows], high[rows] = part.sum(axis=0, dtype=float), part.max(axis=0)
-        low[rows] = least = part.min(axis=0)
-        at_low[rows] = (part == least).sum(axis=0)
-    return GeneCensus(total, low, high, at_low, np.full(len(block), block.shape[1]))
+def _dense(block: np.ndarray, single: np.ndarray) -> tuple[GeneCensus, np.ndarray]:
+    """NumPy is slow along short rows, and would read the block eight times."""
+    genes, samples = np.empty((4, len(block))), np.zeros((4, block.shape[1]))
+    samples[1] = -np.inf
+    run_loop(_count_row, len(block), np.ascontiguousarray(block, float_type(block)), single, genes, samples)
+    total, low, high, at_low = genes
+    return GeneCensus(total, low, high, at_low.astype(np.int64), np.full(len(block), block.shape[1])), samples
 
 
 def _sparse_genes(block: Any) -> GeneCensus:
@@ -79,23 +86,3 @@ def _sparse_genes(block: Any) -> GeneCensus:
     low, high = np.where(implied, np.minimum(least, 0), least), np.where(implied, np.maximum(largest, 0), largest)
     at_low = at_least * (least == low) + implied * (low == 0)
     return GeneCensus(total, low, high, at_low.astype(np.int64), stored.astype(np.int64))
-
-
-def _no_samples(count: int) -> SampleCensus:
-    return SampleCensus(np.zeros(count), np.zeros(count), np.ones(count, bool), np.zeros(count, np.int64))
-
-
-def _enter(census: SampleCensus, block: Block, single: np.ndarray) -> Block:
-    columns, values = block
-    if not isinstance(values, np.ndarray):
-        census.total[columns], census.high[columns], fractions, census.detected[columns] = csc.column_extremes(
-            values, single
-        )
-        census.whole[columns] = fractions == 0
-        return block
-    census.total[columns], census.high[columns] = values.sum(axis=0, dtype=float), values.max(axis=0)
-    for rows, part in row_blocks(values):
-        census.detected[columns] += (part > 0).sum(axis=0)
-        if census.whole[columns].any():
-            census.whole[columns] &= (np.rint(part) == part)[single[rows]].all(axis=0)
-    return block

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dgrn.data import limits
-from dgrn.data.census import GeneCensus, count_both, count_genes, count_samples
+from dgrn.data.census import GeneCensus, take_census
 from dgrn.data.comparison import Comparison, Side, compare
 from dgrn.data.expression import Expression, Source
 from dgrn.data.filters import Selection, filter_genes
@@ -160,7 +160,7 @@ def make_conditions(
     selection = Selection(genes, notes, left_out)
     repeated = sorted({name for own in rows for name in own.repeats})
     single = positions(genes, repeated) < 0 if repeated else np.ones(len(genes), bool)
-    each, totals = count_both(values, single) if values.sparse else (count_genes(values), None)
+    each, totals = take_census(values, single)
     _drop_incomplete(selection, values, each, sides)
     _drop_constant(selection, each, sides, fused)
     if not (fused or options.equal_mass):
@@ -170,12 +170,12 @@ def make_conditions(
     census = GeneCensus._make(column[kept] for column in whole)
     values = _kept(selection, values)
     # Genes that are zero throughout change no sample's census, so an atlas need not be read again for their going.
-    if totals is None or any(column[~kept].any() for column in (whole.total, whole.low, whole.high)):
-        totals = count_samples(values, single[kept])
+    if any(column[~kept].any() for column in (whole.total, whole.low, whole.high)):
+        totals = take_census(values, single[kept])[1]
     if (sizes := library_sizes(totals, census, design, fused, options.normalise, notes)) is not None:
         values = values.logged(sizes)
         if not values.sparse:
-            _drop_constant(selection, count_genes(values), sides, fused)
+            _drop_constant(selection, take_census(values)[0], sides, fused)
 
     listed = prior_regulators if regulators is None else regulators
     values, background = _filtered(selection, values, census, sides, listed or [], fused, options)

@@ -11,7 +11,7 @@ import numpy as np
 from dgrn.data.merge import mean_row
 from dgrn.data.study import PIECE_VALUES, Stored, dense, float_type, row_blocks
 from dgrn.device import csc
-from dgrn.device.threads import in_order
+from dgrn.device.host import in_order
 
 DENSE_UP_TO = 1 << 24  # genes x samples; dense, the values take 64 MB and their order in the source changes no bit
 HELD_BYTES = 2.5e9  # of prepared blocks; past that they are read again in each pass

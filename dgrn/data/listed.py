@@ -25,7 +25,8 @@ def find_listed(
     notes.extend(listed.notes if isinstance(listed, Listed) else ())
     if not names:
         raise InputError(f"The list of {role}s is empty. It should have one gene name a line.")
-    at = positions(names, genes)
+    at, among = np.full(len(names), -1), positions(genes, names)  # the shorter list is the one to hash
+    at[among[among >= 0]] = np.flatnonzero(among >= 0)
     absent = [name for name, place in zip(names, at, strict=True) if place < 0]
     dropped = [f"{name} ({left_out[name]})" for name in absent if name in left_out]
     found = len(names) - len(absent)

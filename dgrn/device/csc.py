@@ -1,7 +1,7 @@
 """Passes over a sparse genes x samples matrix in CSC form, as it is read, each one compiled loop on the host.
 
-An atlas is read several times over, and SciPy and NumPy take five to twenty times as long for each of these. The loops
-are plain numba, not ``lanes`` kernels. A column's rows may be in any order, and but for `select` must not repeat.
+An atlas is read several times over, and SciPy and NumPy take five to twenty times as long for each of these.
+A column's rows may be in any order, and except in `select` must not repeat.
 """
 
 import math
@@ -10,15 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from dgrn.device.host import run_loop
 from dgrn.device.lanes import Array
 
 SMALL_COUNTS = 16  # whose logarithms are taken once for each sample
 
 
 def _run(loop: Callable[..., None], columns: int, matrix: Any, *arrays: Any) -> None:
-    from dgrn.device import cpu
-
-    cpu.launch(loop, columns, [*_parts(matrix), *arrays])
+    run_loop(loop, columns, *_parts(matrix), *arrays)
 
 
 def _parts(matrix: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

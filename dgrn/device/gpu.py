@@ -53,6 +53,13 @@ def _own(value: Value, k: int) -> Value:
     return value
 
 
+def _next_lane(mask: Value, k: int) -> Value:
+    result = i32(LANES)
+    if mask and lane() >= k:
+        result = i32(lane())
+    return result
+
+
 def _pick(value: Value, k: int) -> Value:
     return jit.shfl_sync(ALL_LANES, value, k, width=LANES)
 
@@ -90,6 +97,7 @@ PRIMITIVES: dict[Any, Any] = {
     lanes.prefetch: _prefetch,
     lanes.add_at: jit.atomic_add,
     lanes.own: _own,
+    lanes.next_lane: _next_lane,
     lanes.pick: _pick,
     lanes.total: _total,
     lanes.largest: _largest,

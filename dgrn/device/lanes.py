@@ -17,7 +17,7 @@ Rules, which the two compilers enforce between them:
 - On the GPU all lanes repeat uniform code. Call ``sync`` between writing memory and another lane's reading it
   (or overwriting what another lane reads), and put a uniform ``array[i] += x`` under ``if leader():``.
 - ``for k in range(first_lane(), last_lane()):`` runs scalar code for each lane ``k``; it may branch as it likes,
-  and reads varying values with ``own``.
+  and reads varying values with ``own``. ``next_lane`` visits only some lanes.
 
 The functions down to ``mix`` only declare names: ``simd.py`` and ``gpu.py`` give each its meaning.
 """
@@ -79,6 +79,10 @@ def add_at(array: Array, index: int, amount: Value) -> Value:
 
 def own(value: Value, k: int) -> Value:
     """Lane ``k``'s value, inside that lane's scalar code."""
+
+
+def next_lane(mask: Value, k: int) -> int:
+    """The first lane from ``k`` on whose scalar code this thread runs, and where the mask holds; else ``LANES``."""
 
 
 def pick(value: Value, k: int) -> Value:

@@ -224,6 +224,13 @@ def _extract(context: Any, builder: Any, signature: Any, value: Any, k: Any) -> 
     return builder.extract_element(value, k) if isinstance(signature.args[0], Varying) else value
 
 
+def _next_lane(context: Any, builder: Any, signature: Any, mask: Any, k: Any) -> Any:
+    wide = ir.IntType(64)
+    bits = builder.or_(builder.zext(builder.bitcast(mask, ir.IntType(LANES)), wide), wide(1 << LANES))
+    later = builder.shl(wide(-1), context.cast(builder, k, signature.args[1], types.int64))
+    return builder.cttz(builder.and_(bits, later), ir.IntType(1)(1))
+
+
 def _reduction(name: str) -> Callable[..., Any]:
     def emit(context: Any, builder: Any, signature: Any, value: Any) -> Any:
         value, width = context.cast(builder, value, signature.args[0], Varying(signature.return_type)), LANES
@@ -286,6 +293,7 @@ _define(lanes.gather, lambda array, index: _row_type(array), _gather)
 _define(lanes.prefetch, lambda array, index: types.none, _prefetch)
 _define(lanes.add_at, lambda array, index, amount: array.dtype, _add_at)
 _define(lanes.own, lambda value, k: _element(value), _extract)
+_define(lanes.next_lane, lambda mask, k: types.int64, _next_lane)
 _define(lanes.pick, lambda value, k: _element(value), _extract)
 _define(lanes.total, lambda value: _element(value), _reduction("add"))
 _define(lanes.largest, lambda value: _element(value), _reduction(">"))

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from dgrn.device.threads import in_order
+from dgrn.device.host import in_order
 from dgrn.errors import InputError
 from dgrn.io.output import open_output
 

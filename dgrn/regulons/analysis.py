@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dgrn.device import csc
-from dgrn.device.threads import in_order
+from dgrn.device.host import in_order
 from dgrn.regulons.activity import Readout, gene_scales
 from dgrn.regulons.contrast import Errors, contrast, model_basis, q_values
 from dgrn.regulons.drivers import Ranking, rank_inferred, rank_known

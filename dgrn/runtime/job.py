@@ -15,6 +15,8 @@ from dgrn.runtime.pools import Pool, Task
 from dgrn.runtime.progress import Board, Progress, log
 from dgrn.runtime.stored import Arrays
 
+MOST_HOST_THREADS = 4  # each holds its own part of the data; and reading that is the limit
+
 
 class Job:
     def __init__(
@@ -34,6 +36,11 @@ class Job:
     def task_room(self) -> float:
         """The bytes of tiles that each running task may keep, once the run's own tiles have been let go."""
         return self.room / self.info.get("plan", {}).get("threads", self.pool.slots)
+
+    @property
+    def host_threads(self) -> int:
+        """For what a process does by itself, outside the tasks."""
+        return min(self.pool.slots, MOST_HOST_THREADS)
 
     @property
     def path(self) -> Path | None:

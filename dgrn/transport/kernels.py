@@ -11,14 +11,14 @@ from dgrn.device.lanes import (
     exp,
     f32,
     fabs,
-    first_lane,
     i32,
+    lane,
     largest,
-    last_lane,
     load,
     log,
     maximum,
     minimum,
+    next_lane,
     own,
     prefetch,
     store,
@@ -144,10 +144,12 @@ def select_entries(
         entry = load(line, column) * load(weights, column)
         if largest(entry) >= bar:
             log_score = log(maximum(entry, 1.2e-38)) + offsets[row]
-            for k in range(first_lane(), last_lane()):
-                if own(log_score, k) >= least and column + k < genes and column + k != itself[row]:
-                    place = add_at(found, 0, 1)
-                    if place < log_scores.shape[0]:
-                        places[place, 0] = row
-                        places[place, 1] = column + k
-                        log_scores[place] = own(log_score, k)
+            taken = (log_score >= least) & (lane() + column < genes) & (lane() + column != itself[row])
+            k = next_lane(taken, 0)
+            while k < LANES:
+                place = add_at(found, 0, 1)
+                if place < log_scores.shape[0]:
+                    places[place, 0] = row
+                    places[place, 1] = column + k
+                    log_scores[place] = own(log_score, k)
+                k = next_lane(taken, k + 1)

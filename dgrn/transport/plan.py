@@ -5,13 +5,23 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from dgrn.device.host import in_order, run_loop
+from dgrn.device.lanes import Array
 from dgrn.transport.problem import Problem
-from dgrn.transport.ranks import RankProducts
+from dgrn.transport.ranks import WORTH_THREADS, RankProducts
 from dgrn.transport.sinkhorn import Spread, State, in_process, solve
 from dgrn.transport.tiles import Tiles
 
 GRID = 160  # rows and columns from which the bar for the best edges is guessed
 BLOCK = 1 << 21  # entries of a plan held at once
+
+
+def _product(k: int, left: Array, right: Array, rows: Array, columns: Array, out: Array) -> None:
+    """Ranks are whole numbers, and sums of those may be taken in any order, which lets the loop be vectorised."""
+    x, y, total = left[rows[k]], right[columns[k]], 0
+    for sample in range(len(x)):
+        total += np.int64(np.int32(x[sample])) * np.int64(np.int32(y[sample]))
+    out[k] = total
 
 
 class Plan(NamedTuple):
@@ -52,14 +62,29 @@ class Plan(NamedTuple):
             return -np.inf
         return float(np.log(max(np.partition(self.block(rows, columns)[0].ravel(), -above)[-above], 1e-300)))
 
-    def entries(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def entries(self, rows: np.ndarray, columns: np.ndarray, threads: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Mass and Spearman's r at (rows[k], columns[k])."""
-        products = np.empty(len(rows), np.float32)
-        step = max(1, (1 << 16) // self.after_ranks.shape[1])
-        for start in range(0, len(rows), step):
-            part = slice(start, start + step)
-            products[part] = np.vecdot(self.before_ranks.take(rows[part], 0), self.after_ranks.take(columns[part], 0))
-        return self._mass(rows, columns, products)
+        mass, r = np.empty((2, len(rows)))
+
+        def fill(part: slice) -> None:
+            ends = rows[part].astype(np.intp), columns[part].astype(np.intp)
+            products = np.empty(len(ends[0]), np.float32)
+            run_loop(
+                _product,
+                len(products),
+                *map(np.ascontiguousarray, (self.before_ranks, self.after_ranks)),
+                *ends,
+                products,
+            )
+            mass[part], r[part] = self._mass(*ends, products)
+
+        step = -(-max(len(rows), WORTH_THREADS) // threads)
+        list(
+            in_order(
+                fill, [(slice(at, at + step),) for at in range(0, len(rows), step)], threads if len(rows) > step else 1
+            )
+        )
+        return mass, r
 
 
 def _host_ranks(tiles: Tiles, share: Sequence[int]) -> list[np.ndarray]:

@@ -32,13 +32,16 @@ class Problem:
     reg: float = 0.05  # entropic regularisation
     relax: float = 0.05  # the marginal relaxation, the paper's epsilon
     equal_mass: bool = False
+    threads: int = 1  # that rank the genes in each process, while its other tasks wait for that
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.before), len(self.after)
 
     def operands(self, device: Device) -> RankProducts:
-        return RankProducts(rank_genes(self.before, device), rank_genes(self.after, device), device)
+        return RankProducts(
+            rank_genes(self.before, device, self.threads), rank_genes(self.after, device, self.threads), device
+        )
 
     @cached_property
     def log_masses(self) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dgrn.device import Device
+from dgrn.device.host import in_order
 from dgrn.device.lanes import LANES, Array, f32, first_lane, last_lane, maximum, padded, sqrt
+
+WORTH_THREADS = 100_000  # values, which take a millisecond
 
 
 class Ranks(NamedTuple):
@@ -58,16 +61,21 @@ def assign_ranks(item: int, values: Array, order: Array, centred: Array, scale: 
             scale[gene] = f32(squares > 0) / sqrt(maximum(f32(squares), 1.0))
 
 
-def rank_genes(values: np.ndarray, device: Device) -> Ranks:
+def rank_genes(values: np.ndarray, device: Device, threads: int = 1) -> Ranks:
     """Rank the rows of a (genes, samples) matrix. Its last gene is repeated up to a multiple of ``LANES``."""
     genes, samples = values.shape
     ranks = Ranks(device.empty(padded(genes), samples), device.empty(padded(genes)))
-    step = max(1, (1 << 20 if device.name == "cpu" else 1 << 25) // samples)  # bounds the sort's memory
-    for start in range(0, genes, step):
+    most = max(1, (1 << 20 if device.name == "cpu" else 1 << 25) // samples)  # bounds the sort's memory
+    threads = threads if device.name == "cpu" and values.size >= WORTH_THREADS else 1
+    step = -(-min(most, genes) // threads)
+
+    def rank(start: int) -> None:
         block = device.put(values[start : start + step])
         order = device.xp.argsort(block, axis=1)
         items = padded(len(block)) // LANES
         device.launch(assign_ranks, items, block, order, ranks.centred[start:], ranks.scale[start:])
+
+    list(in_order(rank, zip(range(0, genes, step)), threads))
     for array in ranks:
         array[genes:] = array[genes - 1]
     return ranks

@@ -12,6 +12,7 @@ from dgrn.transport import kernels
 
 ZERO_CORRELATION = 1e-7
 GPU_TILE_BYTES = 2 << 30
+SLAB_BYTES = 16 << 20  # small tiles are allocated together: NumPy gets huge pages, which come far sooner, from 4 MB
 
 
 def chunk_rows(shape: tuple[int, int]) -> int:
@@ -145,14 +146,19 @@ class Tiles:
         """The tiles with these numbers. One that is not kept lasts only until the next is asked for."""
         operands = self.operands
         base = self.pad(gibbs.base, -1e30)
-        spare = None
+        spare, free = None, list[Array]()
         for index in share:
             tile, keep = self._claim(index, gibbs)
             if tile is None:
                 rows = self.span_of(index)
                 if spare is None and not keep:
                     spare = self.device.empty(self.rows, len(base))
-                values = self.products(rows, None if keep else spare)
+                if keep and not free:
+                    count = min(max(SLAB_BYTES // (4 * self.rows * len(base)), 1), share[-1] + 1 - index)
+                    free = list(
+                        self.device.empty(count, self.rows if count > 1 else rows.stop - rows.start, len(base))
+                    )[::-1]
+                values = self.products(rows, free.pop() if keep else spare)
                 self._store_cost(rows, values, gibbs.span)
                 tile = Tile(rows, values, self.device.empty(len(values)))
                 scales = operands.row_scale[rows], operands.column_scale

@@ -141,6 +141,7 @@ def cells():
 def test_cells_stay_sparse_and_are_scaled_to_their_median_total(cells, on_disk, tmp_path):
     if on_disk:
         cells.write_h5ad(tmp_path / "cells.h5ad")
+    load(cells, compare=["ctrl", "stim"])  # loads the compiled loops
     tracemalloc.start()
     data = load(tmp_path / "cells.h5ad" if on_disk else cells, compare=["ctrl", "stim"])
     peak = tracemalloc.get_traced_memory()[1]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from dgrn.data.census import count_genes, count_samples
+from dgrn.data.census import take_census
 from dgrn.data.expression import Expression, Source
 from dgrn.data.study import Stored
 
@@ -20,10 +20,10 @@ def test_an_atlas_stays_on_disk_and_gives_the_same_numbers(tmp_path, store):
     source = Source(Stored(backed.X, True, 0, 10**8), place, rows)  # said to be large, so it comes in pieces
     values, expected = Expression((50, 800), 300, sources=(source,)), counts[np.argsort(place)[100:]].T[rows]
 
-    for census, side in zip(count_genes(values), np.split(expected, [300], axis=1), strict=True):
+    for census, side in zip(take_census(values)[0], np.split(expected, [300], axis=1), strict=True):
         low = side.min(axis=1)
         np.testing.assert_array_equal(census[:4], [side.sum(1), low, side.max(1), (side == low[:, None]).sum(1)])
-    cells = count_samples(values, np.ones(len(rows), bool))
+    cells = take_census(values)[1]
     np.testing.assert_array_equal(cells, [expected.sum(0), expected.max(0), [True] * 800, (expected > 0).sum(0)])
 
     streamed = values.logged(cells.total).take(np.arange(0, 50, 2))

@@ -20,6 +20,7 @@ from dgrn.device.lanes import (
     log,
     maximum,
     minimum,
+    next_lane,
     own,
     pick,
     prefetch,
@@ -56,13 +57,17 @@ def everything(item, x, out, scratch, positives):
     for k in range(first_lane(), last_lane()):
         if own(v, k) > 0:
             add_at(positives, 0, 1)
+    j = next_lane(v > 0, 0)
+    while j < LANES:
+        add_at(positives, 1, j + 1)
+        j = next_lane(v > 0, j + 1)
 
 
 def check_vocabulary(name):
     device, items = get_device(name), 200
     x = np.random.default_rng(0).uniform(-80, 80, items * LANES).astype(np.float32)
     slots = min(device.slots(items), 7)
-    out, positives = device.empty(7, x.size), device.xp.zeros(1, np.int32)
+    out, positives = device.empty(7, x.size), device.xp.zeros(2, np.int32)
     device.launch(everything, items, device.put(x), out, device.empty(slots, LANES), positives, slots=slots)
     out, rows, item = device.get(out), x.reshape(items, LANES).astype(float), np.arange(x.size) // LANES
     np.testing.assert_allclose(out[0], np.exp(rows.ravel()), rtol=4e-7)
@@ -73,3 +78,4 @@ def check_vocabulary(name):
     np.testing.assert_array_equal(out[5], rows[:, ::-1].ravel())
     np.testing.assert_allclose(out[6], 3 * x + np.exp(item & 1) + np.log(item + 1), atol=1e-4)
     assert int(positives[0]) == (x > 0).sum()
+    assert int(positives[1]) == ((rows > 0) * np.arange(1, LANES + 1)).sum()

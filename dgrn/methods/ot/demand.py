@@ -15,9 +15,10 @@ from dgrn.methods.ot.fused import edges_sought
 from dgrn.methods.ot.options import OtOptions
 from dgrn.methods.ot.pairing import aligner_of, why_not_aligned
 from dgrn.runtime.budget import Demand, Need
+from dgrn.runtime.job import MOST_HOST_THREADS
 from dgrn.transport.direct import CANDIDATES
 from dgrn.transport.fused.across import MOST_PAIRS
-from dgrn.transport.fused.cells import CELLS_AT_ONCE, MOST_THREADS, anchor_count
+from dgrn.transport.fused.cells import CELLS_AT_ONCE, anchor_count
 from dgrn.transport.fused.design import DOUBLE_UP_TO
 from dgrn.transport.fused.profiles import FACTORS
 from dgrn.transport.tiles import chunk_rows, tile_rows
@@ -62,7 +63,7 @@ def _fused(data: Conditions, known: Known | None, pairs: int, chunk: int, edges:
     anchors, pairs = anchor_count(regulators), min(pairs, MOST_PAIRS)
     columns = anchors * len(data.levels) if reduced else len(data.samples)
     values, factors = genes * columns, genes * min(columns, FACTORS)
-    piece = genes * CELLS_AT_ONCE * reduced * min(MOST_THREADS, os.cpu_count() or 1)
+    piece = genes * CELLS_AT_ONCE * reduced * min(MOST_HOST_THREADS, os.cpu_count() or 1)
     if reduced:
         making = 14 * values + 40 * anchors**2 + (12 if data.values.sparse else 20) * piece
     else:

@@ -8,12 +8,10 @@ import pandas as pd
 from dgrn.data.conditions import Conditions
 from dgrn.data.names import positions
 from dgrn.methods.known import Known
-from dgrn.methods.ot.evidence import host_threads
 from dgrn.regulons.analysis import CORRELATED_SAMPLES, WORKING_VALUES, Analysis, Samples, analyse
 from dgrn.regulons.contrast import LEAST_SUBJECTS
 from dgrn.regulons.drivers import leading_targets
-from dgrn.runtime.job import Job
-from dgrn.transport.fused.cells import MOST_THREADS
+from dgrn.runtime.job import MOST_HOST_THREADS, Job
 
 INFERRED_EDGES = 100_000  # without a prior, the regulons come from so many of the best edges
 INFERRED_TARGETS = 50  # and have at most so many targets, as SCENIC's modules do
@@ -36,7 +34,7 @@ def find_drivers(job: Job, data: Conditions, known: Known | None, edges: pd.Data
         own = positions(names, genes)
         samples = Samples(data.condition if data.compared else None, data.subject, data.covariates)
         most = max(1, MOST_ACTIVITIES // len(data.samples))
-        threads = host_threads(job) if values.sparse else 1
+        threads = job.host_threads if values.sparse else 1
         found = analyse(values.blocks, samples, regulons, own, known=known is not None, most=most, threads=threads)
     if len(found.shown) < len(names):
         job.note(f"With so many samples, activity.tsv has only the best {most:,} of the {len(names):,} regulators.")
@@ -68,7 +66,10 @@ def drivers_bytes(data: Conditions, known: Known | None) -> int:
     correlated = len(genes) * min(len(data.samples), CORRELATED_SAMPLES) * (known is not None)
     edges = INFERRED_EDGES if known is None else len(known.prior.edges)
     return (
-        max(12 * correlated, 4 * min(activities, MOST_ACTIVITIES) + 40 * min(activities, MOST_THREADS * WORKING_VALUES))
+        max(
+            12 * correlated,
+            4 * min(activities, MOST_ACTIVITIES) + 40 * min(activities, MOST_HOST_THREADS * WORKING_VALUES),
+        )
         + 80 * edges
     )
 

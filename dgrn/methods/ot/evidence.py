@@ -23,11 +23,6 @@ def design_of(data: Conditions) -> Design:
     return Design(data.values.boundary if data.compared else len(data.samples), data.covariates, data.subject)
 
 
-def host_threads(job: Job) -> int:
-    """For what the calling process does itself."""
-    return min(job.pool.slots, cells.MOST_THREADS)
-
-
 def is_reduced(data: Conditions) -> bool:
     """Whether the samples are so many that fewer columns take their place."""
     return cells.worth_reducing(len(data.regulators), len(data.samples), len(data.levels))
@@ -49,7 +44,7 @@ def profiles_of(job: Job, data: Conditions, pairs: np.ndarray) -> tuple[Profiles
                 f"With so many samples, correlations are exact for the {cells.MOST_EXACT:,} most variable regulators. "
                 "Those of the others keep only what many genes share. --regulators chooses fewer."
             )
-        read = cells.survey(data.values.blocks, design, len(data.genes), host_threads(job))
+        read = cells.survey(data.values.blocks, design, len(data.genes), job.host_threads)
         found, fit = cells.reduce(read, data.regulators, job.device)
         profiles, damping = make_profiles(found)
     return profiles, partial(cells.damped_cells, read, fit, damping)
@@ -72,7 +67,7 @@ def guided(job: Job, problem: FusedProblem, prior: Any, genes: np.ndarray) -> Fu
         tiles = make_tiles(job, plain, genes, store_cost=False)
         tiles.room = 0  # each is used once
         log_v = plan.solve(tiles, job.spread(tiles, tiles.count)).log_v
-        guide = learn_guide(plan.FusedPlan(plain, log_v), prior, job.device, host_threads(job))
+        guide = learn_guide(plan.FusedPlan(plain, log_v), prior, job.device, job.host_threads)
     job.info["evidence"] |= {"prior": guide.trust if guide else 0.0, "borne_out": guide.borne_out if guide else 0.0}
     if guide is None:
         job.note(

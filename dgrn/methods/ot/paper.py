@@ -37,7 +37,7 @@ def infer(data: Conditions, options: OtOptions, job: Job) -> Stored:
 
     # Step 7: transport expression from the regulators before to the genes after.
     sources = before if len(data.regulators) == len(data.genes) else before[data.regulators]
-    problem = Problem(sources, after, data.regulators, *regularisation(options), options.equal_mass)
+    problem = Problem(sources, after, data.regulators, *regularisation(options), options.equal_mass, job.host_threads)
     tiles, state = transport_genes(job, problem, data.genes, store_cost=options.store_cost)
 
     # Step 8: the plan's entries are the scores, or else the candidates for direct edges.
@@ -46,7 +46,7 @@ def infer(data: Conditions, options: OtOptions, job: Job) -> Stored:
         plan = plan_of(tiles, state, spread)
         if not options.direct:
             rows, columns, _ = top_entries(tiles, state, spread, options.top, plan.likely_bar(options.top))
-            mass, r = plan.entries(rows, columns)
+            mass, r = plan.entries(rows, columns, job.host_threads)
             edges = ranked({"row": rows, "column": columns, "score": mass, "sign": np.sign(r).astype(int)})
     del tiles, spread
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from dgrn.device import Device, csc, get_device
+from dgrn.device.host import in_order
 from dgrn.device.lanes import padded
-from dgrn.device.threads import in_order
 from dgrn.transport.fused.design import Blocks, Design, Residuals, cap, freedom_of, ratio
 from dgrn.transport.fused.profiles import Damping
 from dgrn.transport.sparse import STRIP, add_product
@@ -20,7 +20,7 @@ from dgrn.transport.sparse import STRIP, add_product
 LEAST_SUMS, LEAST_ANCHORS = 128, 512  # random sums of genes, and those with the regulators
 MOST_EXACT = 3968  # regulators among the anchors, whose basis takes a time that grows with the cube of their number
 CELLS_AT_ONCE = 2048  # a strip of so many stays in a core's cache
-MOST_THREADS = 4  # each holds its own piece of the cells; and reading them is the limit
+SHARES = 4  # of the genes, whose products are summed side by side
 
 Result = TypeVar("Result")
 
@@ -121,7 +121,7 @@ def reduce(cells: Cells, regulators: np.ndarray, device_name: str) -> tuple[Resi
     products = [device.xp.zeros((genes, anchors.shape[0]), np.float32) for _ in range(conditions)]
     fits, sums = np.zeros((conditions, genes, directions.shape[1])), np.zeros((conditions, genes))
     # The same shares for any number of threads: BLAS rounds a row by where it falls in its matrix.
-    shares = [slice(genes * k // MOST_THREADS, genes * (k + 1) // MOST_THREADS) for k in range(MOST_THREADS)]
+    shares = [slice(genes * k // SHARES, genes * (k + 1) // SHARES) for k in range(SHARES)]
     for side, by_gene, own, fitted, squared in cells.each(prepare):
         work = ((device, _rows(by_gene, share), own, products[side][share]) for share in shares)
         list(in_order(_add, work, cells.threads))

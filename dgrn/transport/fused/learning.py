@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dgrn.device import get_device
-from dgrn.device.threads import in_order
+from dgrn.device.host import in_order
 from dgrn.transport.fused.across import spaced
 from dgrn.transport.fused.design import ramp, ratio, squares
 from dgrn.transport.fused.guide import Guide

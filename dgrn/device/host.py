@@ -1,4 +1,4 @@
-"""Work that the calling process does itself, on a few threads."""
+"""Work that the calling process does itself: compiled loops, and a few threads."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -6,6 +6,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+
+
+def run_loop(loop: Callable[..., None], count: int, *arrays: Any) -> None:
+    """``loop(k, *arrays)`` for each k below the count. It is plain numba, and no ``lanes`` kernel: it has no GPU twin."""
+    from dgrn.device import cpu
+
+    cpu.launch(loop, count, list(arrays))
 
 
 def in_order(function: Callable[..., Result], arguments: Iterable[tuple[Any, ...]], threads: int) -> Iterator[Result]:
