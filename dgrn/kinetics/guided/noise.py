@@ -13,6 +13,7 @@ LEVELS = np.geomspace(1e-4, 3, 46)  # of noise
 FLOORS = (1e-5, 1e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)  # over the typical gene's largest value
 SIZES = np.geomspace(1e-9, 1e4, 27)  # of a curve's variance
 SAMPLE = 200  # genes that the noise is estimated from
+FADED, MOST_FADED = 1e-4, 0.1  # of the typical gene's largest value; and the share of a series that may lie below it
 WINDOW = 256  # a longer series is smoothed in pieces, since the work is cubic in its length
 
 
@@ -87,6 +88,11 @@ def denoise(times: list[np.ndarray], values: list[np.ndarray]) -> tuple[Noise, l
     ]
 
 
+def _telling(table: np.ndarray, *, faded: bool) -> np.ndarray:
+    """The series that show the noise. One that has `faded` to nothing lies flat on any floor, as if it had none."""
+    return table[(np.ptp(table, axis=1) > 0) & ~(faded & (np.mean(table < FADED, axis=1) > MOST_FADED))]
+
+
 def _denoise(times: list[np.ndarray], values: list[np.ndarray]) -> tuple[Noise, list[np.ndarray]]:
     peaks = np.max([table.max(axis=1) for table in values], axis=0)
     unit = float(np.median(peaks[peaks > 0])) if peaks.any() else 1.0
@@ -97,11 +103,14 @@ def _denoise(times: list[np.ndarray], values: list[np.ndarray]) -> tuple[Noise, 
     zeros = np.mean(varying == 0) if len(varying) else 0
     limit = np.quantile(varying[varying > 0], zeros) if zeros else 0
     floors = [floor for floor in FLOORS[:-1] if floor >= limit] + [FLOORS[-1]]
+    used = [_telling(table[sample] / unit, faded=limit < FADED) for table in values]
+    if not any(map(len, used)):
+        used = [_telling(table[sample] / unit, faded=False) for table in values]
 
     def likelihood(level: float, floor: float) -> float:
         result = 0.0
-        for spectrum, table in zip(spectra, values, strict=True):
-            logs = np.log(table[sample[np.ptp(table[sample], axis=1) > 0]] / unit + floor)
+        for spectrum, table in zip(spectra, used, strict=True):
+            logs = np.log(table + floor)
             best = spectrum.likelihood(logs, level).max(axis=(0, 2))
             result += best.sum() - logs.mean(axis=1).sum() * (logs.shape[1] - 1)  # with the logarithm's Jacobian
         return result

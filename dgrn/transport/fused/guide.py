@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dgrn.device import Device
+from dgrn.device.host import in_order
 from dgrn.device.lanes import Array, padded
 from dgrn.transport.fused import kernels
 from dgrn.transport.fused.profiles import LENGTH
@@ -37,7 +38,9 @@ class Guide(NamedTuple):
     borne_out: float  # the share of its edges that they support
 
 
-def support(device: Device, likeness: np.ndarray, weights: Any, columns: np.ndarray, scale: np.ndarray) -> Array:
+def support(
+    device: Device, likeness: np.ndarray, weights: Any, columns: np.ndarray, scale: np.ndarray, threads: int = 1
+) -> Array:
     """(rows, columns padded to STRIP): each row's weights on the genes, summed over those that resemble each column.
 
     No gene is its own neighbour, so a known edge is supported only by the regulator's other targets. ``columns`` are
@@ -52,15 +55,20 @@ def support(device: Device, likeness: np.ndarray, weights: Any, columns: np.ndar
     scale = device.put(np.pad(scale, (0, width - len(columns))), np.float32)
     _, own_row, own_column = np.intersect1d(used, columns, assume_unique=True, return_indices=True)
     step = min(padded(max(_STRIP_VALUES[device.name] // len(used), 1), STRIP), width)
-    buffer = device.empty(len(used) * step)
-    for start in range(0, width, step):
-        stop = min(start + step, width)
-        near = buffer[: len(used) * (stop - start)].reshape(len(used), -1)
-        device.xp.matmul(left, right[start:stop].T, out=near)
-        device.launch(kernels.liken, len(used), near, LENGTH**-2.0, scale[start:stop])
-        own = slice(*np.searchsorted(own_column, [start, stop]))
-        near[device.put(own_row[own]), device.put(own_column[own] - start)] = 0
-        add_product(device, weights, near, out, start)
+    threads = min(threads, -(-width // step)) if device.name == "cpu" else 1
+
+    def add_strips(first: int) -> None:
+        buffer = device.empty(len(used) * step)
+        for start in range(first * step, width, threads * step):
+            stop = min(start + step, width)
+            near = buffer[: len(used) * (stop - start)].reshape(len(used), -1)
+            device.xp.matmul(left, right[start:stop].T, out=near)
+            device.launch(kernels.liken, len(used), near, LENGTH**-2.0, scale[start:stop])
+            own = slice(*np.searchsorted(own_column, [start, stop]))
+            near[device.put(own_row[own]), device.put(own_column[own] - start)] = 0
+            add_product(device, weights, near, out, start)
+
+    list(in_order(add_strips, zip(range(threads)), threads))
     return out
 
 

@@ -138,7 +138,7 @@ def learn_guide(plain: FusedPlan, prior: Any, device_name: str = "cpu", threads:
     device, (examples, number, weight) = get_device(device_name), _examples(edges, given)
 
     def from_neighbours() -> tuple[Any, ...]:
-        neighbours = Neighbours(device, likeness_of(problem.profiles), edges)
+        neighbours = Neighbours(device, likeness_of(problem.profiles), edges, threads)
         return neighbours, neighbours.judge(given)
 
     def from_data() -> tuple[Any, ...]:
@@ -155,7 +155,7 @@ def learn_guide(plain: FusedPlan, prior: Any, device_name: str = "cpu", threads:
     low = min(np.average(verdicts.low, weights=given) for verdicts in (by_others, by_data))
     doubtful, weights = min(np.sqrt(1 - borne_out), 2 * low), given * (likely**CAUTION + 1e-4)
     activity, left_out = _activities(likeness, edges, signs * weights)
-    neighbours = Neighbours(device, sharpened(likeness, edges, weights), edges)
+    neighbours = Neighbours(device, sharpened(likeness, edges, weights), edges, threads)
     votes, scale = neighbours.votes(weights, np.arange(edges.genes))
     # Known edges that these data do not bear out still tell which regulators have many targets.
     degree, idle = np.bincount(edges.rows, given, problem.shape[0]), (1 - borne_out) ** 2

@@ -70,17 +70,18 @@ def _verdicts(edges: KnownEdges, shares: Callable[[np.ndarray], np.ndarray]) -> 
 class Neighbours:
     """Each gene's neighbours, among which it shares out one vote."""
 
-    def __init__(self, device: Device, likeness: np.ndarray, edges: KnownEdges) -> None:
+    def __init__(self, device: Device, likeness: np.ndarray, edges: KnownEdges, threads: int = 1) -> None:
         from scipy import sparse
 
-        self.device, self.likeness, self.edges = device, likeness, edges
+        self.device, self.likeness, self.edges, self.threads = device, likeness, edges, threads
         voters, self.vote = np.union1d(edges.columns, edges.own), np.zeros(edges.genes, np.float32)
         everyone = sparse.csr_array(np.ones((1, edges.genes), np.float32))
         self.vote[voters] = ratio(1.0, self.support(everyone, voters)[0])
 
     def support(self, weights: Any, columns: np.ndarray, scale: np.ndarray | None = None) -> np.ndarray:
         scale = np.ones(len(columns)) if scale is None else scale
-        return self.device.get(support(self.device, self.likeness, weights, columns, scale))[:, : len(columns)]
+        found = support(self.device, self.likeness, weights, columns, scale, self.threads)
+        return self.device.get(found)[:, : len(columns)]
 
     def votes(self, weights: np.ndarray, columns: np.ndarray) -> tuple[Any, np.ndarray]:
         """The edges' weights as votes, and what makes the support for each of the columns sum to 1."""
