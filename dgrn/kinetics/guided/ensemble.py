@@ -13,12 +13,15 @@ from dgrn.kinetics.guided.problem import Problem, Settings
 
 TOLERANCE = 8.0  # of log posterior: sweeps this close to the best of their form count in full
 LENIENCE = 3.0  # divides the log posteriors of forms, none of which is the true one
+SECONDING = 0.2  # the share of the other chains that must hold an edge for it to count in full
+ALONE = 0.45  # what an edge that none of them holds loses of its frequency above 0.5
 
 
 class Wave(NamedTuple):
     """One launch, for some rows of a batch. Arrays are (rows, chains x records, ...)."""
 
     rows: np.ndarray
+    chains: int
     form: np.ndarray  # among the batch's
     posterior: np.ndarray  # log evidence and prior
     merits: np.ndarray  # the same for the one model that ends each record
@@ -74,7 +77,7 @@ class Explorer:
         merits = models.states[:, :, layout.SCORE] + np.sum(held + places, axis=2, where=models.members >= 0)
         tried = LANES * device.get(walked.passes).astype(np.int64).reshape(len(rows), -1).sum(axis=1)
         tallies = tallies.reshape(*shape, *tallies.shape[2:])
-        self.waves.append(Wave(rows, form, posterior.reshape(shape), merits, models, tallies, tried))
+        self.waves.append(Wave(rows, effort.chains, form, posterior.reshape(shape), merits, models, tallies, tried))
         return self.waves[-1]
 
     def _joined(self, parts: list[np.ndarray], absent: float) -> np.ndarray:
@@ -119,6 +122,19 @@ class Explorer:
             form=self._joined([wave.form for wave in waves], 0),
             tried=tried,
         )
+
+    def seconded(self, found: Ensemble) -> Ensemble:
+        """An edge that only one chain came upon is not sure, however well that fits: the next may find a better one."""
+        summed, most = np.zeros((2, *found.frequency.shape))
+        others = np.full((len(summed), 1, 1), -1)
+        for wave in self.waves:
+            by_chain = wave.tallies.reshape(len(wave.rows), wave.chains, -1, *wave.tallies.shape[2:])
+            held = by_chain[:, :, by_chain.shape[2] // 2 :, :, : summed.shape[2]].mean(axis=2)
+            summed[wave.rows] += self.device.get(held.sum(axis=1))
+            most[wave.rows] = np.maximum(most[wave.rows], self.device.get(held.max(axis=1)))
+            others[wave.rows] += wave.chains
+        lacking = np.maximum(1 - (summed - most) / (SECONDING * np.maximum(others, 1)), 0)
+        return found._replace(frequency=found.frequency - ALONE * lacking * np.maximum(found.frequency - 0.5, 0))
 
 
 def as_edges(problem: Problem, members: np.ndarray, forms: list[Settings], form: np.ndarray) -> np.ndarray:

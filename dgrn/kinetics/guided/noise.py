@@ -12,6 +12,7 @@ import numpy as np
 LEVELS = np.geomspace(1e-4, 3, 46)  # of noise
 FLOORS = (1e-5, 1e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)  # over the typical gene's largest value
 SIZES = np.geomspace(1e-9, 1e4, 27)  # of a curve's variance
+FADES = 8, 28, 90  # rates at which a curve settles down, over its whole length; a fast one needs as many points
 SAMPLE = 200  # genes that the noise is estimated from
 FADED, MOST_FADED = 1e-4, 0.1  # of the typical gene's largest value; and the share of a series that may lie below it
 WINDOW = 256  # a longer series is smoothed in pieces, since the work is cubic in its length
@@ -25,12 +26,21 @@ class Noise(NamedTuple):
 
 
 def _kernels(t: np.ndarray) -> list[np.ndarray]:
-    """Covariances of the kinds of curve on 0..1: a random walk, damped or integrated, each steady or settling down."""
+    """Covariances of the kinds of curve on 0..1: a random walk, damped or integrated, each steady or settling down.
+
+    In a long series, all may be over within its first few points. A smooth curve may start at any slope.
+    """
     fine = np.unique(np.concatenate([np.linspace(0, 1, 101), t]))
     middle, width = (fine[1:] + fine[:-1]) / 2, np.diff(fine)
-    since = np.maximum(t[:, None] - middle, 0)
-    responses = [since > 0, -np.expm1(-8 * since), 4 * since]
-    return [(r * width * np.exp(-fade * middle)) @ r.T for fade in (0, 8) for r in responses]
+    since, kernels = np.maximum(t[:, None] - middle, 0), []
+    for fade in (0, *(each for each in FADES if each == FADES[0] or each < len(t))):
+        rate = max(fade, FADES[0])
+        responses = since > 0, -np.expm1(-rate * since), 4 * since
+        trends = np.zeros(len(t)), np.exp(-rate * t), t
+        kernels += [
+            (r * width * np.exp(-fade * middle)) @ r.T + np.outer(s, s) for r, s in zip(responses, trends, strict=True)
+        ]
+    return kernels
 
 
 class _Spectra:
@@ -40,11 +50,7 @@ class _Spectra:
         count = len(times)
         contrasts = np.linalg.qr(np.ones((count, 1)), mode="complete")[0][:, 1:]
         t = (times - times[0]) / np.ptp(times)
-        trends = [np.zeros(count), np.exp(-8 * t), t] * 2  # a smooth curve may start at any slope
-        pairs = [
-            np.linalg.eigh(contrasts.T @ (kernel + np.outer(trend, trend)) @ contrasts)
-            for kernel, trend in zip(_kernels(t), trends, strict=True)
-        ]
+        pairs = [np.linalg.eigh(contrasts.T @ kernel @ contrasts) for kernel in _kernels(t)]
         self.power = np.maximum([values for values, _ in pairs], 0)  # (kinds, contrasts)
         self.basis = np.array([contrasts @ vectors for _, vectors in pairs])  # (kinds, times, contrasts)
 

@@ -73,6 +73,6 @@ def explore_in_waves(
         run(hard, (explorer.shares()[hard].cumsum(axis=1)[:, None] < steps[:, None]).sum(axis=2), f"{stream} further")
     found = explorer.ensemble()
     if not waves.gates or not len(suspects := np.flatnonzero(_overstimulated(explorer.problem, found))):
-        return found
+        return explorer.seconded(found)
     run(suspects, np.repeat([explorer.forms.index(each) for each in waves.gates], GATE_CHAINS), f"{stream} gates")
-    return explorer.ensemble()
+    return explorer.seconded(explorer.ensemble())
