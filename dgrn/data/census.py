@@ -38,6 +38,31 @@ class SampleCensus(NamedTuple):
     detected: np.ndarray  # genes above zero
 
 
+class Gaps(NamedTuple):
+    """Where values are missing or infinite."""
+
+    genes: np.ndarray  # (samples,) how many each lacks
+    first_gene: np.ndarray  # (samples,)
+    first_sample: np.ndarray  # (genes,)
+
+
+def find_gaps(values: Expression, start: int, count: int) -> Gaps:
+    """Among so many samples from `start`, a block at a time: one bad cell must not make an atlas dense."""
+    gaps = Gaps(np.zeros(count, int), np.full(count, values.shape[0]), np.full(values.shape[0], count - 1))
+    for columns, block in values.blocks():
+        if start <= columns[0] < start + count:
+            if isinstance(block, np.ndarray):
+                genes, at = np.nonzero(~np.isfinite(block))
+            else:
+                stored = np.flatnonzero(~np.isfinite(block.data))
+                genes, at = block.indices[stored], np.searchsorted(block.indptr, stored, side="right") - 1
+            samples = columns[at] - start
+            np.add.at(gaps.genes, samples, 1)
+            np.minimum.at(gaps.first_gene, samples, genes)
+            np.minimum.at(gaps.first_sample, genes, samples)
+    return gaps
+
+
 def take_census(values: Expression, single: np.ndarray | None = None) -> tuple[list[GeneCensus], SampleCensus]:
     """Of the genes in each condition, and of the samples.
 

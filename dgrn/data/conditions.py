@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dgrn.data import limits
-from dgrn.data.census import GeneCensus, take_census
+from dgrn.data.census import GeneCensus, find_gaps, take_census
 from dgrn.data.comparison import Comparison, Side, compare
 from dgrn.data.expression import Expression, Source
 from dgrn.data.filters import Selection, filter_genes
@@ -293,17 +293,20 @@ def _drop_incomplete(selection: Selection, values: Expression, each: list[GeneCe
         incomplete = ~np.isfinite(census.total)
         if not incomplete.any():
             continue
-        absent = ~np.isfinite(values.take(np.flatnonzero(incomplete)).dense(start + np.arange(len(side.columns))))
-        gaps, names = absent.sum(axis=0), selection.genes[incomplete]
+        absent, names = (
+            find_gaps(values.take(np.flatnonzero(incomplete)), start, len(side.columns)),
+            selection.genes[incomplete],
+        )
+        gaps = absent.genes
         if gaps.max() > max(2, genes / 2) and gaps.min() < genes / 2:
             worst = gaps.argmax()
             raise InputError(
                 f"Sample {side.keys[worst]} of {side.label} has no value for {gaps[worst]:,} of {genes:,} genes, "
-                f"such as {names[absent[:, worst]][0]}. Remove the sample "
+                f"such as {names[absent.first_gene[worst]]}. Remove the sample "
                 f"({flag('--ignore-columns', side.keys[worst])}) or fill it in. "
                 "If empty cells mean 0, pass --empty-as-zero."
             )
-        first = dict(zip(names, side.keys[absent.argmax(axis=1)], strict=True))
+        first = dict(zip(names, side.keys[absent.first_sample], strict=True))
         for gene in selection.genes[selection.drop(incomplete, f"with a missing or infinite value in {side.label}")]:
             selection.left_out[gene] += f", sample {first[gene]}"
 

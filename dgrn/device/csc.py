@@ -80,7 +80,7 @@ def _logged(j: int, starts: Array, rows: Array, data: Array, sizes: Array, table
     for count in range(SMALL_COUNTS):
         table[count] = math.log2(1 + count / sizes[j])
     for k in range(starts[j], starts[j + 1]):
-        small = np.uint32(data[k]) % np.uint32(SMALL_COUNTS)
+        small = np.uint32(min(abs(data[k]), SMALL_COUNTS - 1))
         out[k] = table[small] if small == data[k] else math.log2(1 + data[k] / sizes[j])
 
 

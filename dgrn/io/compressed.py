@@ -28,7 +28,7 @@ class Compressed:
         count, self.length = int(shape[axis]), int(shape[1 - axis])
         if self.data.dtype.kind not in "fiub" or self.indices.dtype.kind not in "iu":
             raise damaged(label, "its values are not a matrix of numbers")
-        self.size = self.data.shape[0]
+        self.size, self.dtype = self.data.shape[0], self.data.dtype
         if group["indptr"].shape != (count + 1,) or self.indices.shape != self.data.shape:
             raise damaged(label, f"its sparse matrix does not have the stated shape, {shape[0]:,} x {shape[1]:,}")
         self.starts = group["indptr"][:].astype(np.int64)
@@ -60,7 +60,7 @@ class Dense:
     """An array on disk whose damaged pieces are refused."""
 
     def __init__(self, array: Any, label: str) -> None:
-        self.array, self.shape, self.label = array, array.shape, label
+        self.array, self.shape, self.dtype, self.label = array, array.shape, array.dtype, label
         if len(self.shape) != 2 or array.dtype.kind not in "fiub":
             raise damaged(label, "its values are not a matrix of numbers")
 

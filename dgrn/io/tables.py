@@ -73,8 +73,8 @@ def _quoted(names: Any, delimiter: str) -> bytes:
 
 def _lines(names: np.ndarray, values: np.ndarray, delimiter: str) -> list[Any]:
     """Parts of some wide rows. Their numbers are rounded and repeat, and spelling each once takes a fifth the time."""
-    coded = pa.array(values.ravel(), from_pandas=True).dictionary_encode(null_encoding="encode")
-    words = pc.binary_join_element_wise("", coded.dictionary.cast(pa.string()), delimiter, null_handling="replace")
+    coded = pa.array(values.ravel()).dictionary_encode()
+    words = pc.binary_join_element_wise("", coded.dictionary.cast(pa.string()), delimiter)
     _, starts, text = words.take(coded.indices).buffers()
     ends = np.frombuffer(starts, np.int32, values.size + 1)[:: values.shape[1]].tolist()
     rows = (

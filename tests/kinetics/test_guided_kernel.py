@@ -6,8 +6,9 @@ from scipy.integrate import solve_ivp
 
 from dgrn.device import get_device
 from dgrn.kinetics.guided import layout
-from dgrn.kinetics.guided.ensemble import explore
-from dgrn.kinetics.guided.launch import Batch, Effort, chain_keys, curves, no_models
+from dgrn.kinetics.guided.ensemble import Explorer, Wave, explore
+from dgrn.kinetics.guided.inputs import OFFSET
+from dgrn.kinetics.guided.launch import Batch, Effort, Models, chain_keys, curves, no_models
 from dgrn.kinetics.guided.priors import Prior
 from dgrn.kinetics.guided.problem import Settings, prepare
 from dgrn.kinetics.guided.profiles import alike, decay_rates, fill, interpolate
@@ -114,3 +115,43 @@ def test_likeness_ignores_scale_and_does_not_spread_along_a_chain():
     shape = np.tile([1.0, -1.0], 6)
     logs = np.array([shape, shape + 3, 1.008 * shape, 1.016 * shape, -shape])
     assert alike(logs, 0.01).tolist() == [1, 1, 1, 0, 0]
+
+
+@pytest.mark.parametrize("times", [60, 250])
+def test_a_long_course_whose_genes_fade_keeps_its_noise_and_its_early_transient(times):
+    clean, noisy = (simulate_kinetics(40, times=times, noise=each, seed=6)[0] for each in (0, 0.05))
+    problem = problem_of(*noisy)
+    assert problem.noise.level == pytest.approx(0.05, rel=0.3)
+    truth, early = np.hstack(clean) / problem.peaks[:, None], np.tile(np.arange(times) < 6, 2)
+    assert np.abs(problem.smooth - truth)[:, early].mean() < 1.2 * np.abs(problem.seen - truth)[:, early].mean()
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_joint_model_is_integrated_as_scipy_does(device):
+    shapes = [(0.2, 0.6), (3, 0.4), (2, 0.5)]
+    problem = problem_of([relaxing(UNEVEN, *shape) for shape in shapes], times=UNEVEN)
+    binding, offsets = np.array([0.5, 2.0]), OFFSET * problem.peaks[:2]
+
+    def slope(t, x):
+        activator, inhibitor = binding / (np.array([relaxing(t - 1, *shape) for shape in shapes[:2]]) + offsets)
+        return 3 * (inhibitor**2 + 0.1) / (1.1 + inhibitor**2 + activator**2) - 0.8 * x
+
+    expected = solve_ivp(slope, (0, 11), [1.0], t_eval=UNEVEN, rtol=1e-9, atol=1e-12).y[0]
+    model = no_models(problem, 1)
+    model.members[0, :2] = problem.width, 1
+    weights = binding * problem.regulators.lack_sizes[:2] / problem.peaks[:2]
+    model.states[0, :5] = np.log([0.8, 3 / 0.8 / problem.peaks[2], 0.1, *weights])
+    batch = Batch(np.array([2]), [Settings(2.0, 1.0, np.inf, joint=True)], model)
+    np.testing.assert_allclose(curves(get_device(device), problem, batch)[0] * problem.peaks[2], expected, rtol=1e-3)
+
+
+def test_an_edge_that_one_chain_alone_found_is_not_sure():
+    problem, records = problem_of(*simulate_kinetics(8, seed=3)[0]), 4
+    tallies, heights = np.zeros((1, 6, records, 2, problem.width), np.float32), np.zeros((1, 6, records))
+    tallies[0, :, :, 0, 1], tallies[0, 0, :, 0, 2], heights[0, 0] = 1, 1, 50
+    explorer = Explorer(get_device("cpu"), problem, np.zeros((1, 2 * problem.width)), [PAPER])
+    heights, tallies = heights.reshape(1, -1), tallies.reshape(1, -1, 2, problem.width)
+    models = Models(*(array[None] for array in no_models(problem, 6 * records)))
+    explorer.waves.append(Wave(np.arange(1), 6, 0 * heights.astype(int), heights, heights, models, tallies, 0))
+    shared, alone = explorer.seconded(explorer.ensemble()).frequency[0, 0, 1:3]
+    assert shared == pytest.approx(1) and 0.5 < alone < 0.8

@@ -154,3 +154,21 @@ def test_a_run_with_a_control_writes_its_drivers(tmp_path):
     network = dgrn.ode_search(table, sample_sheet=sheet, control="mock", out=tmp_path / "run", workers=1)
     pd.testing.assert_frame_equal(dgrn.open_run(tmp_path / "run").drivers, network.drivers)
     assert sorted(network.drivers["regulator"]) == sorted(treated.index) and network.activity.shape == (8, 25)
+
+
+@pytest.mark.parametrize("mrna_left", [0, 1])
+def test_knock_outs_are_fitted_so_a_regulator_that_never_moves_gets_its_model(mrna_left):
+    """Only the knock-outs show that "top" activates "middle", and that "bottom". A frameshift may leave the mRNA."""
+    series = dgrn.simulate_kinetics(20, noise=0.02, seed=1)[0]
+    rng, chain = np.random.default_rng(0), ["top", "middle", "bottom"]
+    series = [pd.concat([each, pd.DataFrame(rng.normal(5, 0.1, (3, 12)), chain, each.columns)]) for each in series]
+    genes = series[0].index
+    lost = pd.DataFrame({gene: series[0].iloc[:, -1] * rng.normal(1, 0.02, len(genes)) for gene in genes[12:]})
+    lost.loc["middle", "top"], lost.loc["bottom", ["top", "middle"]] = 2, [3.5, 0.5]
+    for gene in lost:
+        lost.loc[gene, gene] *= mrna_left
+    network = dgrn.ode_search(series, knockouts=lost, targets=chain, hill=2, delay=1, stimulus_end=11)
+    best = network.models.query("model == 1 and target != 'top'")
+    assert set(zip(best["regulator"], best["target"], strict=True)) == {("top", "middle"), ("middle", "bottom")}
+    after = network.predict("top").set_index("gene")["after"]
+    assert after[["middle", "bottom"]].tolist() == pytest.approx([2, 3.5], abs=0.6)

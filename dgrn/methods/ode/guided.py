@@ -30,7 +30,7 @@ from dgrn.methods.ode.watching import watched
 from dgrn.runtime.job import Job
 
 LAST_ROUND = Effort(chains=2, sweeps=8, screens=2)  # its first wave, unless there are more forms
-PLACES = 40  # in all models of a second wave together: long courses bear larger ones, whose sweeps have more steps
+SECOND_WAVE = 216  # chains, times the square of a model's places: long courses bear larger ones, with dearer sweeps
 ALL_CHAINS, MOST_EARLY_CHAINS = 500, 15  # for few genes, which cost little however they are run
 REACH = 10.0  # of log evidence, that further chains may gain on the rival where that usually wins
 MOST_CHAINS, MOST_SWEEPS = 64, 2**20
@@ -43,7 +43,7 @@ def _effort(problem: Problem, forms: int, trials: int | None) -> tuple[Effort, i
     """
     if trials is None:
         chains = max(min(ALL_CHAINS // len(problem.seen), MOST_EARLY_CHAINS), LAST_ROUND.chains)
-        further = PLACES // max(problem.most, 4) if forms == 1 else forms
+        further = SECOND_WAVE // max(problem.most, 4) ** 2 if forms == 1 else forms
         return LAST_ROUND._replace(chains=padded(chains, forms)), further
     sweeps = trials / (STEPS_PER_SWEEP * (2 * problem.width + 64))
     chains = int(np.clip(round(sweeps / LAST_ROUND.sweeps), 1, MOST_CHAINS))

@@ -97,6 +97,11 @@ def measure_errors(network: Network) -> Errors:
     missed = np.ma.median(np.abs(seen - curves) / (curves + errors.floor[arrays["targets"], None]), axis=1)
     errors.noise[arrays["targets"]] = np.ma.filled(SIGMA * missed, settings["noise"])
     missed = np.ma.mean((seen - curves) ** 2, axis=1)
-    share = missed / (np.maximum(seen.var(axis=1), missed) + tiny)
+    swings = seen.var(axis=1)
+    if (beside := arrays.get("sample_course", np.zeros(0)) < 0).any():  # steady states and knock-outs were fitted too
+        swings = np.ma.maximum(
+            swings, np.ma.masked_invalid(arrays["sample_values"][arrays["targets"]][:, beside]).var(axis=1)
+        )
+    share = missed / (np.maximum(swings, missed) + tiny)
     errors.misfit[arrays["targets"]] = np.sqrt(np.ma.filled(share, 1))
     return errors
