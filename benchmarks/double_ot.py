@@ -1,5 +1,6 @@
 """Double OT on the CPU, beside ot-grn and NumPy + POT: python benchmarks/double_ot.py [gastric] [large] [small]"""
 
+import logging
 import sys
 import tempfile
 from functools import partial
@@ -86,12 +87,13 @@ def small() -> None:
         arrays, top = (before.to_numpy()[:count], after.to_numpy()), min(100_000, count * (genes - 1))
         run = partial(dgrn.double_ot, before, after, paired=True, regulators=list(before.index[:count]), device="cpu")
         calls = partial(pot_top_edges, *arrays, top), partial(run, cost="paper"), run
-        peer, paper, fused = (1000 * seconds(call, 9) for call in calls)
+        peer, paper, fused = (1000 * seconds(call, 21) for call in calls)
         rows.append([f"{genes:,} x {samples}, {count:,}", peer, paper, peer / paper, fused])
     print_table(["Genes x samples, regulators", "NumPy + POT, ms", "--cost paper", "x NumPy + POT", "fused"], rows)
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     if sys.argv[1:2] == ["--one"]:
         large_run(sys.argv[2])
     else:

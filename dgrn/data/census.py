@@ -5,10 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dgrn.data.expression import Expression
-from dgrn.data.study import float_type
+from dgrn.data.study import row_blocks
 from dgrn.device import csc
-from dgrn.device.host import run_loop
-from dgrn.device.lanes import Array
 
 
 class GeneCensus(NamedTuple):
@@ -72,7 +70,8 @@ def take_census(values: Expression, single: np.ndarray | None = None) -> tuple[l
     found, samples = dict[bool, GeneCensus](), np.empty((4, values.shape[1]))
     for columns, block in values.blocks():
         if isinstance(block, np.ndarray):
-            genes, samples[:, columns] = _dense(block, single)
+            with np.errstate(invalid="ignore", over="ignore"):
+                genes, samples[:, columns] = _dense(block, single)
         else:
             genes, samples[:, columns] = _sparse_genes(block), csc.column_extremes(block, single)
         side = bool(columns[0] >= values.boundary)
@@ -81,33 +80,30 @@ def take_census(values: Expression, single: np.ndarray | None = None) -> tuple[l
     return [found[side] for side in sorted(found)], SampleCensus(total, high, fractions == 0, detected.astype(np.int64))
 
 
-def _count_row(row: int, block: Array, single: Array, genes: Array, samples: Array) -> None:
-    line, judged = block[row], single[row]
-    total, low, high, at_low = 0.0, line[0], line[0], 0
-    for k in range(len(line)):
-        total, low, high = total + line[k], min(low, line[k]), max(high, line[k])
-    for k in range(len(line)):
-        at_low += line[k] == low
-    genes[0, row], genes[1, row], genes[2, row], genes[3, row] = total, low, high, at_low
-    for k in range(len(line)):
-        samples[0, k] += line[k]
-        samples[1, k] = max(samples[1, k], line[k])
-        samples[2, k] += judged & (np.rint(line[k]) != line[k])
-        samples[3, k] += line[k] > 0
-
-
 def _dense(block: np.ndarray, single: np.ndarray) -> tuple[GeneCensus, np.ndarray]:
-    """NumPy is slow along short rows, and would read the block eight times."""
     genes, samples = np.empty((4, len(block))), np.zeros((4, block.shape[1]))
     samples[1] = -np.inf
-    run_loop(_count_row, len(block), np.ascontiguousarray(block, float_type(block)), single, genes, samples)
+    for rows, part in row_blocks(block):
+        part = np.ascontiguousarray(part.T)  # NumPy is slow along short rows
+        least = part.min(axis=0)
+        genes[:, rows] = part.sum(axis=0, dtype=float), least, part.max(axis=0), _count(part == least, 0)
+        samples[0] += part.sum(axis=1, dtype=float)
+        np.maximum(samples[1], part.max(axis=1), out=samples[1])
+        if not samples[2].all():
+            samples[2] += ((np.rint(part) != part) & single[rows]).any(axis=1)
+        samples[3] += _count(part > 0, 1)
     total, low, high, at_low = genes
     return GeneCensus(total, low, high, at_low.astype(np.int64), np.full(len(block), block.shape[1])), samples
+
+
+def _count(mask: np.ndarray, axis: int) -> np.ndarray:
+    return mask.view(np.uint8).sum(axis=axis, dtype=np.int32)
 
 
 def _sparse_genes(block: Any) -> GeneCensus:
     total, least, largest, at_least, stored = csc.row_extremes(block)
     implied = block.shape[1] - stored
-    low, high = np.where(implied, np.minimum(least, 0), least), np.where(implied, np.maximum(largest, 0), largest)
+    low = np.minimum(least, np.where(implied > 0, 0, np.inf))
+    high = np.maximum(largest, np.where(implied > 0, 0, -np.inf))
     at_low = at_least * (least == low) + implied * (low == 0)
     return GeneCensus(total, low, high, at_low.astype(np.int64), stored.astype(np.int64))

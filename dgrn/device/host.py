@@ -9,7 +9,7 @@ Result = TypeVar("Result")
 
 
 def run_loop(loop: Callable[..., None], count: int, *arrays: Any) -> None:
-    """``loop(k, *arrays)`` for each k below the count. It is plain numba, and no ``lanes`` kernel: it has no GPU twin."""
+    """``loop(k, *arrays)`` for each k below the count. It is plain numba, and not a ``lanes`` kernel."""
     from dgrn.device import cpu
 
     cpu.launch(loop, count, list(arrays))

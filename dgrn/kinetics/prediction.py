@@ -36,7 +36,7 @@ class Models(NamedTuple):
     )
     offsets: np.ndarray  # (genes,), above 0
     hill: np.ndarray  # (models,)
-    delay: float
+    delay: np.ndarray  # (models,)
 
     def readings(self, levels: np.ndarray) -> np.ndarray:
         """What terms read of these (genes, ...) levels: each, and for joint models its reciprocal."""
@@ -200,22 +200,27 @@ def changes_in_time(networks: Networks, knocked: np.ndarray, share: float, times
     `gap` is the data's typical interval. A step is exact for a constant rate, and takes the rate at its middle.
     """
     held, reached = _reach(networks, knocked)
-    moving, delay = np.concatenate([held, reached]), networks.models.delay
+    moving, models = np.concatenate([held, reached]), networks.models
     respond = _Responders(networks, reached, moving)
-    step = max(gap / STEPS_A_GAP, times[-1] / MOST_STEPS)
-    lag = int(np.ceil(delay / step - 0.1))  # a whole number of steps, so that the knock-down arrives at the end of one
-    step = delay / lag if lag else step
-    done = -np.expm1(-networks.models.decay[respond.rows] * step)
+    step, delay = max(gap / STEPS_A_GAP, times[-1] / MOST_STEPS), models.delay.min()
+    least = int(np.ceil(delay / step - 0.1))  # a whole number of steps, so that a knock-down arrives at the end of one
+    step = delay / least if least else step
+    lags = np.rint(models.delay[respond.rows] / step).astype(int)
+    done = -np.expm1(-models.decay[respond.rows] * step)
     now = np.concatenate([(share - 1) * networks.levels[held], np.zeros(len(reached))])
-    past, count = [now], 0  # the last lag + 1 states
+    past, count = [now], 0  # the states of the longest delay
     result: list[np.ndarray] = []
 
     def advanced(inputs: np.ndarray) -> np.ndarray:
         return np.concatenate([now[: len(held)], now[len(held) :] * (1 - done) + respond(inputs) * done])
 
+    distinct = np.unique(lags).tolist()
     while len(result) < len(times):
-        after = now if count < lag else advanced((past[0] + (past[1] if lag else advanced(now))) / 2)
+        after = now.copy()
+        for lag in (each for each in distinct if each <= count):
+            middle = (past[-lag - 1] + (past[-lag] if lag else advanced(now))) / 2
+            np.copyto(after[len(held) :], advanced(middle)[len(held) :], where=lags == lag)
         for time in times[len(result) : np.searchsorted(times, (count + 1) * step, side="right")]:
             result.append(_by_draw(networks, moving, now + (after - now) * (time / step - count)))
-        past, now, count = [*past, after][-lag - 1 :], after, count + 1
+        past, now, count = [*past, after][-max(distinct, default=0) - 1 :], after, count + 1
     return np.array(result)

@@ -18,7 +18,7 @@ BLOCK = 1 << 21  # entries of a plan held at once
 
 def _product(k: int, left: Array, right: Array, rows: Array, columns: Array, out: Array) -> None:
     """Ranks are whole numbers, and sums of those may be taken in any order, which lets the loop be vectorised."""
-    x, y, total = left[rows[k]], right[columns[k]], 0
+    x, y, total = left[rows[k]], right[columns[k]], np.int64(0)
     for sample in range(len(x)):
         total += np.int64(np.int32(x[sample])) * np.int64(np.int32(y[sample]))
     out[k] = total

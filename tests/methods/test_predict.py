@@ -241,3 +241,15 @@ def test_plots_show_the_prediction():
     assert plot_prediction(each).axes[0].images[0].get_array().shape == (5, 5)
     assert plot_prediction(each, "B").axes[0].get_title() == "Perturbing B"
     pyplot.close("all")
+
+
+def test_each_model_keeps_its_own_delay():
+    slow, times = network(delay=2.0), [0.5, 1.5, 3.0, 6.0]
+    mixed = network(delay=2.0)
+    mixed.models["delay"] = np.where(mixed.models["target"] == "B", 1.0, 2.0)
+    paths = [
+        each.predict("A", times=times).query("gene == 'B'")["change"].to_numpy()
+        for each in (mixed, network(delay=1.0), slow)
+    ]
+    np.testing.assert_allclose(paths[0][:3], paths[1][:3], rtol=1e-3)
+    assert paths[0][1] != 0 == paths[2][1]

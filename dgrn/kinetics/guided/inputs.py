@@ -105,7 +105,8 @@ class Regulators:
 
     def groups(self, noise: Noise) -> np.ndarray:
         """Each regulator's group of those that cannot be told apart, or 0. K absorbs any constant factor."""
-        floor = np.maximum(noise.floor / self.peaks * ~self.is_activity, LEAST_SIZE)[:, None]
+        usual = np.median(noise.floor / self.peaks * ~self.is_activity)  # one for all, or a factor would show
+        floor = max(float(usual), LEAST_SIZE)
         return alike(np.log(self.mean + floor), max(LEAST_DIFFERENCE, 0.5 * noise.level))
 
     def with_activities(self, which: np.ndarray, activities: np.ndarray) -> "Regulators":

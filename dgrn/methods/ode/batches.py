@@ -30,13 +30,14 @@ def map_batches(
 ) -> Iterator[tuple[int, Columns]]:
     """Run `task(shared, batch)` over `whole`. Yields numbered results, in any order."""
     effort = search.effort if whole.refit is None else REFIT
+    launched = effort.chains
     if search.waves and whole.refit is None:  # about half of the targets get a second wave
         effort = effort._replace(chains=effort.chains + search.waves.further // 2)
     tallies = 8 * search.problem.width * (2 * effort.chains * effort.records + 24)  # bytes for each target
     if job.device == "cpu":
         size = min(TASK_SECONDS / _seconds_per_target(search.problem, effort), TASK_BYTES / tallies)
     else:
-        size = min(GPU_CHAINS / effort.chains, GPU_BYTES / tallies)
+        size = min(GPU_CHAINS / launched, GPU_BYTES / tallies)
     parts = np.array_split(np.arange(len(whole.targets)), -(-len(whole.targets) // max(1, int(size))))
     batches = [whole.part(rows) for rows in parts]
     return job.map(stage, task, shared, batches, unit="genes", sizes=[len(rows) for rows in parts])

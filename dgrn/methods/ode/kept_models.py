@@ -32,6 +32,10 @@ def models_of(table: pd.DataFrame, genes: np.ndarray, regulators: int, settings:
         merit = models["log_evidence"].astype(float) + odds * np.bincount(number, term)
         weight = np.exp(merit - merit.groupby(gene).transform("max")).to_numpy()
     r0, decay, basal = (models[name].to_numpy(float) for name in ("r0", "d", "e"))
+    hill, delay = (
+        models[name].to_numpy(float) if name in models else np.full(len(models), float(settings[name]))
+        for name in ("hill", "delay")
+    )
     return Models(
         gene=gene,
         weight=weight / np.maximum(np.bincount(gene, weight)[gene], np.finfo(float).tiny),
@@ -41,6 +45,6 @@ def models_of(table: pd.DataFrame, genes: np.ndarray, regulators: int, settings:
         stimuli=models.filter(regex=r"^stimulus_\d+$").to_numpy(float),
         terms=sparse.csr_array((strengths, places), (len(models), 2 * len(genes))),
         offsets=offsets,
-        hill=models["hill"].to_numpy(float) if "hill" in models else np.full(len(models), settings["hill"]),
-        delay=settings["delay"],
+        hill=hill,
+        delay=delay,
     )
