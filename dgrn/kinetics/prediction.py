@@ -74,6 +74,7 @@ class Networks(NamedTuple):
     genes: int
     chosen: np.ndarray  # (nodes,): its model, or -1
     levels: np.ndarray  # (nodes,)
+    offsets: np.ndarray  # (nodes,): the models' in units of each level
     stimulus: np.ndarray  # (nodes,)
     peaks: np.ndarray  # (genes,)
     terms: Any  # sparse rows, (nodes, nodes): target by regulator, for the nodes that follow their model
@@ -108,20 +109,33 @@ def draw_networks(
     chosen = np.where(np.append(models.gene, -1)[chosen] == np.arange(genes), chosen, -1)
     padded = sparse.vstack([models.terms, sparse.csr_array((1, 2 * genes))], format="csr")
     turns = [states[draw % len(states)] for draw in range(draws)]
-    blocks, joint, drawn, edges = [], [], [], switches.edges.tocoo()
+    blocks, joint, drawn, offsets, edges = [], [], [], [], switches.edges.tocoo()
     for own, state, is_switch in zip(chosen, turns, doubts < switches.doubt, strict=True):
         at = np.flatnonzero(is_switch[edges.row] & (rng.random(edges.nnz) < np.abs(edges.data)))
         drawn.append(sparse.csr_array((np.sign(edges.data[at]), (edges.row[at], edges.col[at])), edges.shape))
         block = padded[np.where(is_switch, -1, own)]
         # An activity follows its gene's mRNA in proportion.
-        seen = np.divide(state.inputs, state.levels, out=np.ones(genes), where=state.levels > 0)
+        seen = np.divide(state.inputs, state.levels, out=np.ones(genes), where=(state.levels > 0) & (state.inputs > 0))
         blocks.append(block[:, :genes].multiply(seen))
-        joint.append(block[:, genes:])
+        joint.append(block[:, genes:].multiply(1 / seen))
+        offsets.append(models.offsets / seen)
     terms, needs, signs = (sparse.block_diag(each, format="csr") for each in (blocks, joint, drawn))
     levels = np.concatenate([state.levels for state in turns])
     stimulus = np.concatenate([np.append(s.stimuli(models), 0)[own] for own, s in zip(chosen, turns, strict=True)])
     children = (terms + needs + signs).T.tocsr()
-    return Networks(models, genes, chosen.ravel(), levels, stimulus, switches.peaks, terms, needs, signs, children)
+    return Networks(
+        models,
+        genes,
+        chosen.ravel(),
+        levels,
+        np.concatenate(offsets),
+        stimulus,
+        switches.peaks,
+        terms,
+        needs,
+        signs,
+        children,
+    )
 
 
 class _Responders:
@@ -132,7 +146,7 @@ class _Responders:
 
         self.models, self.rows, self.stimulus = networks.models, networks.chosen[nodes], networks.stimulus[nodes]
         terms, needs = networks.terms[nodes], networks.needs[nodes]
-        shifted = (networks.levels.reshape(-1, networks.genes) + self.models.offsets).ravel()
+        shifted = networks.levels + networks.offsets
         sides = zip(_signed(terms), _signed(needs), strict=True)
         self.activation, self.inhibition = (plain @ networks.levels + joint @ (1 / shifted) for plain, joint in sides)
         self.activators, self.inhibitors = _signed(sparse.hstack([terms[:, moving], needs[:, moving]], format="csr"))

@@ -110,9 +110,9 @@ def _prior(problem: Problem, sample: np.ndarray, first: _Round, plan: SamplePlan
     return prior._replace(listed=listed, trust=trust_in(listed.weights[sample].toarray(), found, plan.trust))
 
 
-def _waves(pilot: PilotSearches, problem: Problem, first: _Round, settings: Settings, options: OdeOptions) -> Waves:
-    """Other forms are worth a search only where the kinetics hold. An activity already sums up its partners."""
-    if first.measured < 0 or problem.regulators.is_activity.any():
+def _waves(pilot: PilotSearches, first: _Round, settings: Settings, options: OdeOptions) -> Waves:
+    """Other forms are worth a search only where the kinetics hold."""
+    if first.measured < 0:
         return Waves((settings,))
     gates = gate_forms(settings, hill_given=options.hill is not None, delay_given=options.delay is not None)
     tries, best = [settings, *other_hills(settings)], Models(first.members, first.states)
@@ -139,7 +139,10 @@ def learn(
     problem = replace(problem, beliefs=problem.beliefs._replace(stimulus_odds=first.stimulus_odds(problem)))
     hubs = prior.learned_hubs(problem, sample, first.frequency, first.held)
     prior = _prior(problem, sample, first, plan, known)._replace(outside=prior.outside, hubs=hubs)
-    search, waves = search._replace(problem=problem, prior=prior), _waves(pilot, problem, first, settings, options)
+    search, waves = (
+        search._replace(problem=problem, prior=prior),
+        _waves(replace(pilot, shared=pilot.shared._replace(problem=problem)), first, settings, options),
+    )
     if len(waves.forms) > 1:  # the forms together tell the hubs much better
         effort, stream = _effort(sample, len(waves.forms)), f"{options.seed} second"
         second = _round(
