@@ -66,11 +66,9 @@ if __name__ == "__main__":
             changed = network.edges.query("change_q < 0.05")
             right = (changed.merge(truth)["regulator"] < NAMES[REWIRED]).sum()
             found = [dgrn.evaluate(network, truth).aupr, len(changed), right]
-            stages = network.info["seconds"]
-            spent = stages["total"] - stages["write"]  # most of the writing is activity.tsv
-            table.append([f"{cells:,}", spent, done.seconds, done.peak_bytes / 1e9, product, spent / product, *found])
+            table.append([f"{cells:,}", done.seconds, done.peak_bytes / 1e9, product, done.seconds / product, *found])
             print(network.info["seconds"], "planned GB:", network.info["plan"]["memory"] / 1e9, file=sys.stderr)
     print_table(
-        ["Cells", "s", "with writing", "peak GB", "dense product, s", "ratio", "AUPR", "changed edges", "rightly"],
+        ["Cells", "s", "peak GB", "dense product, s", "ratio", "AUPR", "changed edges", "rightly"],
         table,
     )

@@ -23,7 +23,7 @@ class Case(NamedTuple):
 def settled_seconds(call: Callable[[], Any], warm: bool) -> float:
     """A short call is repeated."""
     first = seconds(call, 1, warm=warm)
-    return first if first > 0.4 else seconds(call, 3, warm=False)
+    return first if first > 0.4 else seconds(call, 3 if first > 0.1 else 15, warm=False)
 
 
 def timed(call: Callable[[], Any], times: float = 1) -> Callable[[bool], float]:
@@ -47,6 +47,8 @@ def transport(folder: Path, genes: int, samples: int, regulators: int | None = N
         keywords["regulators"] = folder / "regulators.txt"
         keywords["regulators"].write_text("\n".join(before.index[:regulators]))
     arguments = ["ot", *saved(folder, before=before, after=after), *flags(folder, keywords)]
+    if regulators:
+        keywords["regulators"] = list(before.index[:regulators])  # the peer reads no file either
     keywords["paired"] = not keywords.pop("unpaired", False)
     run = partial(dgrn.double_ot, before, after, device="cpu")
     peer = partial(

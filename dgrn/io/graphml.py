@@ -39,5 +39,6 @@ def write_graphml(edges: pd.DataFrame, path: Path) -> None:
             part = edges.iloc[start : start + ROWS]
             ends = '<edge source="', _text(part["regulator"]), '" target="', _text(part["target"]), '">'
             data = [join(f'<data key="e{k}">', _text(part[name]), "</data>", "") for k, name in enumerate(columns)]
-            file.write("".join(join(*ends, *data, "</edge>\n", "", null_handling="skip").to_pylist()).encode())
+            lines = join(*ends, *data, "</edge>\n", "", null_handling="skip")
+            file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer())
         file.write(b"</graph>\n</graphml>\n")

@@ -3,7 +3,7 @@
 Each gene is divided by its mean and time by ``unit``, so no result depends on the user's units.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,16 +23,21 @@ class Course(NamedTuple):
     means: np.ndarray  # (genes,) the unit of each gene
 
 
-def _filled(times: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Missing values from the gene's own interpolant; outside its observations, the nearest one."""
+def _spline(times: np.ndarray, values: np.ndarray) -> Any:
     from scipy.interpolate import PchipInterpolator
 
+    with np.errstate(over="ignore"):  # where a gene has all but faded, the harmonic mean of its slopes is rightly 0
+        return PchipInterpolator(times, values, axis=1)
+
+
+def _filled(times: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Missing values from the gene's own interpolant; outside its observations, the nearest one."""
     values = values.copy()
     patterns, pattern_of = np.unique(~np.isnan(values), axis=0, return_inverse=True)
     for number, seen in enumerate(patterns):
         if not seen.all():
             rows, known = np.flatnonzero(pattern_of == number), times[seen]
-            values[rows] = PchipInterpolator(known, values[rows][:, seen], axis=1)(times.clip(known[0], known[-1]))
+            values[rows] = _spline(known, values[rows][:, seen])(times.clip(known[0], known[-1]))
     return values
 
 
@@ -40,8 +45,6 @@ def lay_out(
     experiment: Experiment, regulators: np.ndarray, targets: np.ndarray, delay: float, unit: float, panels: int = PANELS
 ) -> Course:
     """``delay`` and ``unit`` are in the experiment's own time. Before its first time, a regulator holds its value."""
-    from scipy.interpolate import PchipInterpolator
-
     times, lag = (experiment.times - experiment.times[0]) / unit, delay / unit
     means = np.nanmean(experiment.values, axis=1)
     values = experiment.values / np.where(means > 0, means, 1)[:, None]
@@ -52,7 +55,7 @@ def lay_out(
     knots = np.sort(np.concatenate([times, delayed[apart]]))
     observed = np.searchsorted(knots, times)
 
-    spline = PchipInterpolator(times, _filled(times, values[regulators]), axis=1)
+    spline = _spline(times, _filled(times, values[regulators]))
     earlier = np.maximum(knots - lag, 0)
     inputs = np.stack([spline(earlier).T, spline(earlier, 1).T], axis=1)
 

@@ -31,7 +31,8 @@ from dgrn.runtime.job import Job
 
 LAST_ROUND = Effort(chains=2, sweeps=8, screens=2)  # its first wave, unless there are more forms
 SECOND_WAVE = 216  # chains, times the square of a model's places: long courses bear larger ones, with dearer sweeps
-ALL_CHAINS, MOST_EARLY_CHAINS = 500, 15  # for few genes, which cost little however they are run
+# A small table costs little however it is run, so its first wave has more chains: about so many points in all of them.
+ALL_POINTS, LEAST_POINTS, MOST_EARLY_CHAINS = 50_000, 100, 15
 REACH = 10.0  # of log evidence, that further chains may gain on the rival where that usually wins
 MOST_CHAINS, MOST_SWEEPS = 64, 2**20
 
@@ -42,7 +43,8 @@ def _effort(problem: Problem, forms: int, trials: int | None) -> tuple[Effort, i
     Given `trials`, there is one wave of about so many models: more chains, and once there are enough, longer ones.
     """
     if trials is None:
-        chains = max(min(ALL_CHAINS // len(problem.seen), MOST_EARLY_CHAINS), LAST_ROUND.chains)
+        genes, points = problem.seen.shape
+        chains = max(min(ALL_POINTS // (genes * max(points, LEAST_POINTS)), MOST_EARLY_CHAINS), LAST_ROUND.chains)
         further = SECOND_WAVE // max(problem.most, 4) ** 2 if forms == 1 else forms
         return LAST_ROUND._replace(chains=padded(chains, forms)), further
     sweeps = trials / (STEPS_PER_SWEEP * (2 * problem.width + 64))

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from dgrn.data.conditions import Conditions
+from dgrn.data.study import PIECE_VALUES
 from dgrn.device.lanes import padded
 from dgrn.methods.estimates import EDGE_BYTES, EDGE_TEXT, SCIPY
 from dgrn.methods.known import Known
@@ -24,6 +25,7 @@ from dgrn.transport.fused.profiles import FACTORS
 from dgrn.transport.tiles import chunk_rows, tile_rows
 
 CANDIDATE_BYTES = 60  # in a task, for each of the best edges that it looks for
+STREAMING_BYTES = 40  # for each value of a piece: several are being read, prepared and used at once
 CHANGE_BYTES = 110  # in the calling process, for each edge's correlations and their test
 FEWER_GENES = "Or keep fewer genes, with --most-variable or --regulators."
 FEWER_EDGES = "Or lower --top: Network.scores gives any other genes' scores afterwards."
@@ -70,6 +72,7 @@ def _fused(data: Conditions, known: Known | None, pairs: int, chunk: int, edges:
         making = (32 if values <= DOUBLE_UP_TO else 18) * values
     guide = 0 if known is None else 4 * factors + 24 * known.weights.nnz + 4 * regulators * FACTORS
     held = 2 * values + 8 * genes * pairs + guide + 8 * factors * reduced + 200 * len(data.samples)
+    held += STREAMING_BYTES * PIECE_VALUES * bool(data.values.sources)
     operands = 2 * values + guide + 4 * (regulators + genes) * (columns + pairs) + 8 * genes * pairs
     tile = chunk * data.compared + (2 * chunk + 18 * factors + 1000 * genes + 8e6) * (known is not None)
 
