@@ -1,6 +1,6 @@
 """Passes over a sparse genes x samples matrix in CSC form, as it is read, each one compiled loop on the host.
 
-An atlas is read several times over, and SciPy and NumPy take five to twenty times as long for each of these.
+An atlas is read several times over, and SciPy and NumPy take several times as long for these.
 A column's rows may be in any order, and except in `select` must not repeat.
 """
 

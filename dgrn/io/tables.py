@@ -72,7 +72,7 @@ def _quoted(names: Any, delimiter: str) -> bytes:
 
 
 def _lines(names: np.ndarray, values: np.ndarray, delimiter: str) -> list[Any]:
-    """Parts of some wide rows. Their numbers are rounded and repeat, and spelling each once takes a fifth the time."""
+    """Parts of some wide rows. Their numbers are rounded and repeat, so each is spelled only once."""
     coded = pa.array(values.ravel()).dictionary_encode()
     words = pc.binary_join_element_wise("", coded.dictionary.cast(pa.string()), delimiter)
     _, starts, text = words.take(coded.indices).buffers()
