@@ -23,6 +23,12 @@ NARROW = 2.0  # the 95th percentile over the median: 1.2 to 16; 1.1 to 1.9
 STILL = 0.12  # a gene's coefficient of variation: 0.29 to 1.9; on real data 0.04 to 0.13
 CALM = 0.35  # the same, where the noise speaks for logarithms too: logged, up to 0.31
 EVEN_NOISE = 0.1  # the power by which noise grows with the level: 0.3 to 1.1; on counts, below 0
+# Logged TPM and the like span more, since their low end is still linear. Only their high values show the logarithm.
+LIGHT_TAIL = 4.0  # as NARROW: 2 to 3.6, where linear transcriptomes have over 4
+HIGH = 0.2  # of the 99th percentile
+# The power of their level by which the high genes' noise and swings may grow, for each unit of that ratio. In linear
+# data it is 0.5 where all genes share a ceiling, and near 1 where they have a tail.
+EVEN_HIGH = 0.2
 
 
 class Logarithm(NamedTuple):
@@ -127,7 +133,7 @@ def check_linear(
         return
     doubt = (
         f"The values of {label} look like logarithms: they are at most {np.nanmax(values):.3g}, the highest are "
-        f"under twice the median, and {reason}. The rate law needs a linear scale. Undo the logarithm with "
+        f"not far above the median, and {reason}. The rate law needs a linear scale. Undo the logarithm with "
         "--log-base 2 (or 10, or 2.718), or pass --linear if there is none."
     )
     if len(values) >= LEAST_GENES:
@@ -151,20 +157,35 @@ def _why_logarithms(values: np.ndarray, times: np.ndarray, courses: list[np.ndar
     values = values[np.nanmax(values, axis=1) > np.nanmin(values, axis=1)]
     if len(values) < 5 or not LOG_RANGE[0] <= np.nanmax(values) <= LOG_RANGE[1]:
         return None
-    means, spreads = np.nanmean(values, axis=1), np.nanstd(values, axis=1)
-    expressed = values[values > 0.05 * np.nanquantile(values, 0.99)]
-    genes_differ = means.var() > np.mean(spreads**2)
-    if not genes_differ or np.quantile(expressed, 0.95) > NARROW * np.median(expressed):
+    means, spreads, top = np.nanmean(values, axis=1), np.nanstd(values, axis=1), np.nanquantile(values, 0.99)
+    expressed = values[values > 0.05 * top]
+    tail = np.quantile(expressed, 0.95) / np.median(expressed)
+    if tail > LIGHT_TAIL:
+        return None
+    residuals, levels = roughness(values, times, courses)
+    residuals, high = np.abs(residuals), means > HIGH * top
+    noises = np.ma.masked_invalid(residuals[high]).mean(axis=1).filled(0) if residuals.size else np.zeros(high.sum())
+    if max(_most_growth(means[high], each) for each in (noises, spreads[high])) < EVEN_HIGH * max(tail, NARROW):
+        return "the high genes vary little more than the middling ones"
+    if tail > NARROW or means.var() <= np.mean(spreads**2):
         return None
     variation = np.median(spreads / means)
     if variation < STILL:
         return f"the typical gene varies by only {variation:.0%}"
-    residuals, levels = roughness(values, times, courses)
     used = levels >= expressed.min()
     if variation > CALM or used.sum() < 100:
         return None
-    residuals, levels = np.abs(residuals[used]), levels[used]
-    low, _, high = np.array_split(np.argsort(levels, kind="stable"), 3)
-    growth = (np.median(levels[high]) / np.median(levels[low])) ** EVEN_NOISE
-    even = np.median(residuals[high]) < growth * np.median(residuals[low])
+    residuals, levels = residuals[used], levels[used]
+    lower, _, upper = np.array_split(np.argsort(levels, kind="stable"), 3)
+    growth = (np.median(levels[upper]) / np.median(levels[lower])) ** EVEN_NOISE
+    even = np.median(residuals[upper]) < growth * np.median(residuals[lower])
     return "their noise does not grow with their size" if even else None
+
+
+def _most_growth(levels: np.ndarray, sizes: np.ndarray) -> float:
+    """The power of the genes' levels by which their sizes grow, plus two standard errors."""
+    x, y = np.log(levels[sizes > 0]), np.log(sizes[sizes > 0])
+    if len(x) < LEAST_GENES or np.ptp(x) < 0.1:
+        return np.inf
+    (slope, _), covariance = np.polyfit(x, y, 1, cov=True)
+    return float(slope + 2 * np.sqrt(covariance[0, 0]))

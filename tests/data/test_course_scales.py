@@ -41,6 +41,27 @@ def test_logarithms_are_refused_with_the_flag_that_undoes_them(base):
     np.testing.assert_array_equal(values(logged, linear=True), logged)
 
 
+@pytest.mark.parametrize("base", [2, np.e])
+@pytest.mark.parametrize("median", [2, 5, 15])
+def test_logged_tpm_of_some_genes_is_refused_though_most_are_low(base, median):
+    table = transcriptome()
+    tpm = table * median / np.median(table)
+    logged = (np.log1p(tpm) / np.log(base)).round(4)
+    with pytest.raises(InputError, match=r"high genes vary little more.*--log-base 2"):
+        load_time_courses(logged)
+    np.testing.assert_allclose(values(logged, log_base=base, pseudocount=1), tpm, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("genes", [25, 60, 200])
+@pytest.mark.parametrize("noise", ["none", "relative", "even"])
+def test_small_linear_values_are_not_taken_for_logarithms(genes, noise):
+    for seed in range(4):
+        table = dgrn.simulate_kinetics(genes, noise=0.1 * (noise == "relative"), seed=seed)[0][0].sort_index()
+        table *= 15 / table.max(axis=None)
+        table = (table + np.random.default_rng(seed).normal(0, 0.1 * (noise == "even"), table.shape)).abs()
+        np.testing.assert_array_equal(values(table), table)
+
+
 @pytest.mark.parametrize("base", [2, np.e, 10])
 @pytest.mark.parametrize("per_million", [False, True])
 def test_the_log_of_counts_plus_one_is_undone(base, per_million):
