@@ -18,6 +18,8 @@ SOME_GENES = 10  # enough for a median, and for a spread around it
 LOST = 0.8  # of the genes that both neighbours show: a sample that lacks more has failed
 LEAST_DEPTH = 0.02  # the shared jump between neighbours, in natural logs, that is worth correcting in counts
 PLAIN_DEPTH = 3.0  # in other values, the shared jump must be this many times a gene's own
+GROSS_DEPTH = 0.33  # or this large, and larger than a gene's own: normalised arrays have up to 0.28
+ESTIMATED = 0.3  # the share of whole numbers among small values, where a quantifier split some reads between genes
 SIGMA = 1.4826  # a normal distribution's standard deviation over its median absolute deviation
 FLOOR_SHARE, FLOOR_READS = 0.1, 10  # of the typical value; and reads, whose own scatter is then a third
 LOOKED_AT = 4_000  # genes: enough to settle any median here
@@ -78,7 +80,8 @@ def unequal_depths(values: np.ndarray, times: np.ndarray, courses: list[np.ndarr
         most = np.mean(size > np.maximum(3 * by_chance, LEAST_DEPTH)) >= 0.5
         unequal = most or (size > np.maximum(2 * PLAIN_DEPTH * own, np.log(2))).any()
     else:
-        unequal = np.median(size) > max(PLAIN_DEPTH * np.median(own), 5 * LEAST_DEPTH)
+        plain = max(PLAIN_DEPTH * np.median(own), 5 * LEAST_DEPTH)
+        unequal = np.median(size) > min(plain, max(GROSS_DEPTH, np.median(np.maximum(own, 2 * by_chance))))
     if unequal and not many:
         raise InputError(
             f"All {len(values)} genes of {label} jump up and down together from sample to sample, as raw counts do "
@@ -96,9 +99,11 @@ def _are_counts(values: np.ndarray) -> bool:
         return False
     if whole_numbers(values) and lowest[0] <= 100:
         return True
+    small = positive[positive < 100]
+    estimated = len(small) >= MANY_GENES and np.mean(small == np.rint(small)) > ESTIMATED
     steps = lowest / np.diff(lowest).min()
     skewed = np.quantile(positive, 0.99) > 10 * np.median(positive)  # or any table of rounded values would pass
-    return bool(skewed and steps[0] <= 100 and np.abs(steps - steps.round()).max() < 0.05)
+    return bool(skewed and (estimated or (steps[0] <= 100 and np.abs(steps - steps.round()).max() < 0.05)))
 
 
 def noise_floor(values: np.ndarray) -> float:
@@ -178,7 +183,9 @@ def _unit_factor(level: Level, first: Level) -> float:
     least = min(abs(shift), abs(overall))
     exact = starters >= SOME_GENES and abs(shift) > 5 * spread and abs(overall) > abs(shift) / 2
     if not exact and not (genes >= MANY_GENES and least > np.log(PLAIN_UNIT)):
-        if least > np.log(DOUBTFUL_UNIT) and abs(overall) > overall_spread and abs(shift) > 2 * spread:
+        far = least > np.log(DOUBTFUL_UNIT) and abs(overall) > overall_spread and abs(shift) > 2 * spread
+        by_chance = 1.25 * max(overall_spread / np.sqrt(genes), spread / np.sqrt(starters))  # of a median
+        if far or (starters >= SOME_GENES and least - 2 * by_chance > np.log(PLAIN_UNIT)):
             raise InputError(
                 f"The genes of {level.name} are about {np.exp(overall):.3g} times those of {first.name}, as if in "
                 "another unit, but too few agree to tell the factor. Bring them to one unit; or pass --normalise on "

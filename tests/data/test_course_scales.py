@@ -96,6 +96,20 @@ def test_unequal_depths_are_taken_out_of_counts_in_any_unit(unit):
     np.testing.assert_array_equal(values(counts(table), normalise="off"), counts(table))
 
 
+@pytest.mark.parametrize("kind, spread", [("estimated", 0.15), ("per kilobase", 0.5)])
+def test_unequal_depths_are_taken_out_of_noisy_values_that_are_not_whole(kind, spread):
+    rng = np.random.default_rng(2)
+    table = transcriptome() * rng.lognormal(0, 0.25, (600, 8))
+    reads = rng.poisson(table * np.exp(spread * np.array([1, -1, 0, 1, -1, 1, 0, -1]))).astype(float)
+    if kind == "estimated":
+        reads[::2] *= rng.uniform(0.95, 1, (300, 8))
+    else:
+        reads /= rng.lognormal(0, 0.5, (600, 1))
+    abundant = table.min(axis=1) > 200
+    left = np.log(values(pd.DataFrame(reads, table.index, TIMES))[abundant] / table[abundant])
+    assert np.ptp(left.sub(left.mean(axis=1), axis=0).median()) < 0.1
+
+
 def test_a_few_stray_reads_are_not_the_most_variable():
     table = counts(transcriptome())
     table.iloc[:50] = 2 * np.eye(8, dtype=int)[np.arange(50) % 8]
@@ -157,6 +171,14 @@ def test_a_unit_that_few_genes_show_is_refused():
     first, second = dgrn.simulate_kinetics(5, noise=0.05)[0]
     with pytest.raises(InputError, match=r"another unit.*--normalise off"):
         load_time_courses([first, 1e3 * second])
+
+
+def test_a_panel_in_another_unit_is_refused_though_its_courses_start_apart():
+    first = transcriptome(60)
+    second = transcriptome(60, seed=1) * np.random.default_rng(3).lognormal(0, 1, (60, 1))
+    np.testing.assert_array_equal(values([first, second]), np.hstack([first, second]))
+    with pytest.raises(InputError, match=r"another unit.*--normalise off"):
+        load_time_courses([first, 7 * second])
 
 
 @pytest.mark.parametrize("genes", [3, 10, 25, 250])
