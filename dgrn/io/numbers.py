@@ -42,6 +42,8 @@ def find_decimal(cells: pa.Array, label: str, delimiter: str) -> str | None:
 
     `delimiter` is the file's: between commas, a point is taken for the decimal mark unless the cells say otherwise.
     """
+    if not pc.any(pc.match_substring_regex(cells, "[.,]")).as_py():
+        return None
     proof = {}
     for mark, other in ((".", ","), (",", ".")):
         decimal = rf"^[-+]?(0?|\d{{4,}})[{mark}]\d|^[-+]?\d+[{mark}](\d\d?|\d{{4,}}|\d+[eE].*)$"

@@ -6,17 +6,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from dgrn.data import limits
 from dgrn.data.names import as_names, few, flag, plural, positions
 from dgrn.data.options.reading import Reading
+from dgrn.data.scale import whole_numbers
 from dgrn.data.study import Study
 from dgrn.errors import InputError
 from dgrn.io.columns import tidy
+from dgrn.io.delimited import parse
 from dgrn.io.files import COMPRESSED, TextFile, suffix_of
 from dgrn.io.grids import read_grid
 from dgrn.io.numbers import parse_columns, text_share
@@ -129,42 +132,58 @@ def _sample_names(paths: Sequence[Path]) -> list[str]:
     )
 
 
+def _sample_format(file: TextFile, head: Head) -> Format:
+    if (found := format_of(head, file.path)) is None:
+        raise InputError(f"{file.label} is not one sample's output, with a row for each gene or transcript.")
+    return found
+
+
 def read_quantifications(paths: Sequence[Path], label: str, options: Reading) -> Study:
     """A sample for each file. Genes are matched by name."""
     limits.check_limit(len(paths), limits.MAX_SAMPLES, "files", label)
     samples = _sample_names(paths)
     files = [TextFile.of(path, options.encoding, str(path)) for path in paths]
-    formats = [format_of(read_head(file), file.path) for file in files]
+    heads = list(map(read_head, files))
+    formats = list(map(_sample_format, files, heads))
     first = formats[0]
     for file, found in zip(files, formats, strict=True):
-        if found is None or first is None:
-            raise InputError(f"{file.label} is not one sample's output, with a row for each gene or transcript.")
         if (found.tool, found.transcripts) != (first.tool, first.transcripts):
             raise InputError(f"{files[0].label} and {file.label} are of different kinds. Give one tool's files.")
-    assert first is not None
     measure = _column(first, options.measure, "--measure", label) or first.counts
     key = _column(first, options.gene_column if options.gene_map is None else None, "--gene-column", label)
     stranded = first.tool == "STAR" and options.measure is None
-    at = first.columns.index(measure)
-    read = [at, at + 1, at + 2] if stranded else [at]
 
-    tables: list[Study] = []
-    for file in files:
-        rows = read_grid(file, options, limits.MAX_GENES, "").rows.iloc[int(first.headed) :]
-        genes = rows.iloc[:, first.columns.index(key or first.columns[0])].to_numpy()
-        same = tables and np.array_equal(genes, tables[-1].genes)
-        values = parse_columns(
-            [rows.iloc[:, c].to_numpy() for c in read], [measure] * 3, genes.item, options.decimal, file.label, ","
-        )
+    def places(file: TextFile, found: Format) -> tuple[int, list[int]]:
+        """The file's column of names, and those to read. Versions of a tool differ in their columns."""
+        if lacking := [name for name in (key, measure) if name and name not in found.columns]:
+            raise InputError(f"{file.label} has no column {lacking[0]!r}, which {files[0].label} has.")
+        named, at = key or first.columns[0], found.columns.index(measure)
+        return found.columns.index(named) if named in found.columns else 0, [at, at + 1, at + 2] if stranded else [at]
+
+    def in_full(file: TextFile, head: Head, found: Format) -> tuple[Study, pd.DataFrame]:
+        rows = read_grid(file, options, limits.MAX_GENES, "").rows.iloc[int(found.headed) :]
+        naming, read = places(file, found)
+        genes = rows.iloc[:, naming].to_numpy()
+        cells = [rows.iloc[:, c].to_numpy() for c in read]
+        values = parse_columns(cells, [measure] * 3, genes.item, options.decimal, file.label, head.delimiter)
         if np.isnan(values[-1]).any():
             raise InputError(f"The last row of {file.label} ({genes[-1]}) has no value. Is the file cut short?")
-        tables.append(Study(values, tables[-1].genes if same else genes, as_names(read), file.label))
-        if len(tables) == 1:
-            limits.check_limit(len(genes) * len(files), limits.MAX_VALUES, "values", label)
-            described = rows.set_axis(first.columns, axis=1).reset_index(drop=True)
+        return Study(values, genes, as_names(read), file.label), rows
+
+    model, described = in_full(files[0], heads[0], first)
+    limits.check_limit(len(model.genes) * len(files), limits.MAX_VALUES, "values", label)
+    described = described.set_axis(first.columns, axis=1).reset_index(drop=True)
+    tables, names, whole = [model], pa.array(model.genes, pa.string()), whole_numbers(model.values)
+    for file, head, found in zip(files[1:], heads[1:], formats[1:], strict=True):
+        values = _plain_values(file, head, found, names, *places(file, found))
+        if values is not None and (whole_numbers(values) if whole else options.decimal != ","):  # 1.234 may be 1234
+            tables.append(replace(model, values=values, label=file.label))
+        else:
+            table = in_full(file, head, found)[0]
+            tables.append(replace(table, genes=model.genes) if np.array_equal(table.genes, model.genes) else table)
     genes, values = _aligned(tables, options)
     column, why = _strand(values, genes) if stranded else (0, "")
-    measure = first.columns[read[column]]
+    measure = first.columns[first.columns.index(measure) + column]
     notes = [f"Merged {plural(len(files), f'{first.tool} file')} of {label}, by their column {measure!r}{why}."]
     if first.transcripts and options.gene_map is None:
         notes.append(f"The rows of {label} are transcripts. --gene-map sums them to genes.")
@@ -181,6 +200,18 @@ def read_quantifications(paths: Sequence[Path], label: str, options: Reading) ->
         counts=bool(re.search("(?i)count|reads|strand|forward|reverse", measure)) and first.tool != "HTSeq",
     )
     return replace(tidy(study), breaks=())
+
+
+def _plain_values(file: TextFile, head: Head, found: Format, names: pa.Array, naming: int, read: list[int]) -> Any:
+    """The columns `read` if the rows have just these names and plain numbers, else None. It is quicker than a grid."""
+    start = [row for row in head.rows if row.filled and not row.comment][found.headed]
+    file.check_length(limits.MAX_GENES)
+    with file.reading():
+        table = parse(file.after(head.lines[: start.line - 1]), head.delimiter, len(found.columns), read)
+    if table is None or not table[naming].equals(pa.chunked_array([names])):
+        return None
+    values = np.column_stack([table[at].to_numpy() for at in read])
+    return values if np.isfinite(values).all() else None
 
 
 def _column(found: Format, wanted: str | None, option: str, label: str) -> str | None:

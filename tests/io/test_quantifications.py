@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from dgrn import read_matrix
+from dgrn.errors import InputError
 from tests.support.loading import load_conditions, load_time_courses
 from tests.support.refusals import refusal
 from tests.support.tables import assert_table
@@ -109,3 +110,33 @@ def test_a_map_that_does_not_fit():
     known = pd.DataFrame({"transcript": NAMES, "gene": GENES})
     assert "only 2 of the 12" in refusal(read_matrix, COUNTS, gene_map=known[:2])
     assert "several genes" in refusal(read_matrix, COUNTS, gene_map=pd.concat([known, known[:1].assign(gene="X")]))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a\t12\nb\t1234\nc\t0\n",
+        "# by hand\r\n\r\na\t12\r\nb\t1234\r\nc\t0",
+        "a ;12\nb ;1 234\nc ;0\n;\n",
+        "c\t0\na\t12\n# moved\nb\t1234\n",
+    ],
+)
+def test_a_later_file_may_be_saved_in_another_way(tmp_path, text):
+    (tmp_path / "one.txt").write_text("a\t1\nb\t2\nc\t3\n")
+    (tmp_path / "two.txt").write_bytes(text.encode())
+    assert read_matrix(tmp_path).to_dict("list") == {"one": [1, 2, 3], "two": [12, 1234, 0]}
+
+
+def test_a_point_among_a_later_files_counts_is_not_guessed(tmp_path):
+    (tmp_path / "one.txt").write_text("a\t1\nb\t2\nc\t3\n")
+    (tmp_path / "two.txt").write_text("a\t12\nb\t1.234\nc\t0\n")
+    with pytest.raises(InputError, match="--decimal"):
+        read_matrix(tmp_path)
+    assert read_matrix(tmp_path, decimal=",")["two"].tolist() == [12, 1234, 0]
+
+
+def test_each_files_columns_are_found_by_their_names(tmp_path):
+    for path in write(tmp_path, "salmon")[1::2]:
+        table = pd.read_csv(path, sep="\t")
+        table[["Name", "Length", "EffectiveLength", "NumReads", "TPM"]].to_csv(path, sep="\t", index=False)
+    assert_table(read_matrix(tmp_path), COUNTS)
