@@ -84,7 +84,7 @@ def _dense(block: np.ndarray, single: np.ndarray) -> tuple[GeneCensus, np.ndarra
     genes, samples = np.empty((4, len(block))), np.zeros((4, block.shape[1]))
     samples[1] = -np.inf
     for rows, part in row_blocks(block):
-        part = np.ascontiguousarray(part.T)  # NumPy is slow along short rows
+        part = np.asarray(part.T, order="C" if len(part) > part.shape[1] else "K")  # NumPy is slow along short rows
         least = part.min(axis=0)
         genes[:, rows] = part.sum(axis=0, dtype=float), least, part.max(axis=0), _count(part == least, 0)
         samples[0] += part.sum(axis=1, dtype=float)

@@ -102,10 +102,11 @@ def _drivers(network: Network, story: Story, genes: pd.Index) -> dict[str, Any]:
     table, passed = story.drivers.table.iloc[: tables.MOST_DRIVERS], story.drivers.verdict.passed
     values, conditions, condition, times, shared = views.activity(network, table["regulator"].tolist())
     values = values.iloc[: ACTIVITIES // (values.shape[1] + 12)]
+    place = {gene: at for at, gene in enumerate(genes)}
     return {
         "passed": None if passed is None else passed[: len(table)].tolist(),
         "how": [story.drivers.how(row) for row in table.to_dict("records")],
-        "targets": [[at for at in genes.get_indexer(names).tolist() if at >= 0] for names in _leading_targets(table)],
+        "targets": [[place[name] for name in names if name in place] for names in _leading_targets(table)],
         "activity": _packed(values.to_numpy(), values.index, genes, np.arange(values.shape[1]), ACTIVITIES),
         "names": values.columns.tolist(),
         "conditions": views.short_names(conditions),
