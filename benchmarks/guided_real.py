@@ -80,9 +80,12 @@ def prior() -> None:
     """With the edges into half of the targets as the prior, scored on the other half"""
     bacillus, coli, folder = read("bsubtilis"), read("ecoli_stress"), REAL / "bsubtilis"
     half = np.random.default_rng(0).permutation(sorted(set(coli.truth["target"])))[::2]
+    by_gene, rng = pd.read_csv(folder / "prior_genes.tsv", sep="\t"), np.random.default_rng(0)
+    false = [by_gene.assign(target=rng.permutation(by_gene["target"])) for _ in range(4)]
     cases = {
-        "bsubtilis, by gene": (bacillus, pd.read_csv(folder / "prior_genes.tsv", sep="\t")),
+        "bsubtilis, by gene": (bacillus, by_gene),
         "bsubtilis, by block": (bacillus, pd.read_csv(folder / "prior_blocks.tsv", sep="\t")),
+        "bsubtilis, 4 false for each true": (bacillus, pd.concat([by_gene, *false])),
         "ecoli_stress": (coli, coli.truth[coli.truth["target"].isin(half)]),
     }
     rows = []
@@ -90,8 +93,11 @@ def prior() -> None:
         data = data._replace(targets=sorted(set(data.targets) - set(listed["target"])))
         edges = data.search(prior=listed).edges
         degree = edges.assign(score=edges["regulator"].astype(str).map(listed["regulator"].value_counts()).fillna(0))
-        rows.append([name, data.lift(edges), data.lift(degree), data.lift(data.correlations())])
-    print_table(["Data", "Lift", "Out-degree alone", "Pearson"], rows)
+        sure = int((edges["frequency"] > SURE).sum())
+        known = [known_among_best(each, sure, data.truth) for each in (edges, degree, data.correlations("spearman"))]
+        rows.append([name, data.lift(edges), data.lift(degree), data.lift(data.correlations()), sure, *known])
+    lifts = ["Lift", "Out-degree alone", "Pearson"]
+    print_table(["Data", *lifts, "Above 0.8", "Known", "Of the out-degree's", "Of Spearman's"], rows)
 
 
 def knockouts() -> None:

@@ -16,6 +16,7 @@ from dgrn.methods.runs import open_run
 from dgrn.network import Network
 
 FULL_WEIGHT_PER_GENE = 2  # about as many edges as curated networks hold; a longer ranked list is a guess past that
+GRADES = 5  # different scores that a curated network may have, for its levels of confidence
 OTHER_CASE = 4  # a few symbols, such as C2 or F3, are spelled alike in mouse and human; most are not
 
 
@@ -46,6 +47,11 @@ class Known:
         weights = sparse.csr_array((self.weights.data[edges.data - 1], edges.indices, edges.indptr), edges.shape)
         return Known(names, positions(names, self.genes), weights, self.signs[edges.data - 1], self.genes, self.prior)
 
+    def lists(self, edges: pd.DataFrame) -> np.ndarray:
+        """Which rows of an edge table are known edges."""
+        ends = ["regulator", "target"]
+        return pd.MultiIndex.from_frame(edges[ends]).isin(pd.MultiIndex.from_frame(self.prior.edges[ends]))
+
     def identity(self) -> list[np.ndarray]:
         """Arrays that tell this prior from any other."""
         whole = pd.util.hash_pandas_object(self.prior.edges, index=False).to_numpy().sum(keepdims=True)
@@ -65,6 +71,11 @@ class Prior:
     @property
     def regulators(self) -> list[str]:
         return sorted(self.edges["regulator"].unique())
+
+    @property
+    def ranked(self) -> bool:
+        """Whether it is a method's ranking, and so a guess itself, and not a list of established edges."""
+        return "score" in self.edges and self.edges["score"].nunique() > GRADES
 
     def among(self, genes: np.ndarray, notes: list[str]) -> Known:
         """The edges into these genes, with their regulators sorted by name. Adds to `notes` what was used.

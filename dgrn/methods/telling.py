@@ -10,6 +10,7 @@ from dgrn.network import Network
 from dgrn.story import FALSE_SHARE, Column, Columns, Drivers, Fact, Verdict, counted
 
 Q_RULE = f"q < {FALSE_SHARE}: about 1 in {1 / FALSE_SHARE:.0f} that pass may be chance."
+KNOWN = Column("Whether the known network (--prior) lists the edge.")
 ENDS: Columns = {
     "regulator": Column("The gene that may regulate."),
     "target": Column("The gene that may be regulated."),

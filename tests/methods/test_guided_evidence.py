@@ -82,6 +82,26 @@ def test_the_signs_of_a_prior_say_which_way_an_activity_points(hidden):
     assert judged(network, truth).query("true").eval("sign == -sign_true").mean() > 0.95
 
 
+def test_without_kinetics_a_plain_member_of_a_known_regulon_can_be_believed():
+    rng = np.random.default_rng(0)
+    factors, module = rng.normal(0, 0.5, (8, 60)), np.tile(np.arange(8), 16)
+    logs = np.vstack([np.zeros((8, 60)), factors[module], np.zeros((40, 60))]) + rng.normal(0, 0.3, (176, 60))
+    names = np.array([f"F{k}" for k in range(8)] + [f"G{k}" for k in range(168)])
+    table = pd.DataFrame(np.exp(logs), names, np.repeat(np.arange(4), 15))
+    truth = pd.DataFrame({"regulator": names[module], "target": names[8:136]})
+    listed, options = truth[:64], {"regulators": names[:8], "targets": names[72:]} | QUICK
+
+    network = search(table, prior=listed, **options)
+    assert len(network.believed) == len(network.believed.merge(truth)) > 50
+    assert not network.edges["known"].any()
+    both = search(table, prior=listed, **options | {"targets": names[68:76]}).edges
+    assert sorted(both.query("known")["target"]) == list(names[68:72])
+    assert "not from timing" in network.story.edges.rule
+    # Neither a shuffled network nor another method's ranking makes any edge sure.
+    for prior in (listed.assign(target=rng.permutation(listed["target"])), listed.assign(score=rng.random(64))):
+        assert search(table, prior=prior, **options).edges["frequency"].max() < 0.8
+
+
 def test_a_listed_gene_does_not_vouch_for_its_own_edge():
     series = independent_genes("rhythms", 30, 1, seed=1)
     series[0].loc["factor"] = 1.0

@@ -27,6 +27,9 @@ SIGN_RIGHT, HINT_RIGHT = 0.9, 0.8  # how often a listed sign is the true one, an
 USUALLY_KNOWN = 1.0  # the log odds that a typical target has a regulator among the candidates
 SLIGHT = 0.4  # the standard deviation of log odds up to which the plan only breaks the kinetics' ties
 MOST_ODDS = 1.5  # that being a hub gives an edge
+# A plan that a known network guides is too sure. This share of its odds, and of this power of them above 1, holds about
+# as often as it says for genes that were left out of the network, in bacteria and in human cells.
+SOBER_SHARE, SOBER_POWER = 0.4, 0.55
 
 
 _WAYS = np.array([[1], [-1]])  # activation, inhibition
@@ -64,6 +67,7 @@ class Prior(NamedTuple):
     trust: float = 0.0  # a listed edge's odds are multiplied by 1 + trust * weight
     outside: Outside | None = None
     hubs: Hubs | None = None
+    curated: float = 0.0  # the plan's trust in a network of established edges, from 0 to 1
 
     def shares(self, problem: Problem, targets: np.ndarray) -> np.ndarray:
         """What hubs do to the odds: (targets, regulators), with a mean of 1 over a target's candidates, else 0."""
@@ -76,10 +80,14 @@ class Prior(NamedTuple):
     def odds(self, problem: Problem, targets: np.ndarray) -> "Odds":
         shares = self.shares(problem, targets)
         tilt, known, hints = np.ones_like(shares), np.ones(len(targets)), np.zeros_like(shares)
+        resembling = np.zeros_like(shares)
         if self.plan is not None:
             log_mass, hints = self.plan.log_mass(targets), self.plan.signs(targets)
             tilt = _tilt(log_mass, self.power, shares)
             known = expit(logsumexp(log_mass, axis=1) - self.usual_mass + USUALLY_KNOWN) ** self.power
+            if self.curated:
+                odds = np.expm1(np.exp(log_mass))
+                resembling = self.curated * (1 - 1 / (1 + SOBER_SHARE * np.minimum(odds, odds**SOBER_POWER)))
         signed = np.stack([shares * tilt] * 2, axis=1)
         if self.listed is not None:
             weights, signs = (each[targets].toarray() for each in self.listed)
@@ -88,7 +96,8 @@ class Prior(NamedTuple):
             signed *= _normaliser(signed.mean(axis=1), shares)[:, None]
         if self.outside is not None:
             signed[:, :, self.outside.regulators] *= np.exp(self.outside.log_odds[targets], dtype=float)
-        return Odds(signed * _even_odds(problem) / 2, tilt, 1 + (2 * HINT_RIGHT - 1) * hints[:, None] * _WAYS, known)
+        leaning = 1 + (2 * HINT_RIGHT - 1) * hints[:, None] * _WAYS
+        return Odds(signed * _even_odds(problem) / 2, tilt, leaning, known, resembling)
 
     def learned_hubs(self, problem: Problem, sample: np.ndarray, frequency: np.ndarray, held: np.ndarray) -> Hubs:
         """The hubs that a search under this prior shows. `held` is how far the kinetics hold for each of the sample."""
@@ -107,6 +116,7 @@ class Odds(NamedTuple):
     # For a target that no kinetics explain:
     leaning: np.ndarray  # (targets, 2, regulators): a factor for each sign, by the plan's
     known: np.ndarray  # (targets,): up to 1, as far as the plan has any regulator for it
+    resembling: np.ndarray  # (targets, regulators): the probability of an edge, by its likeness to the known targets
 
     def places(self, problem: Problem) -> np.ndarray:
         """The log odds that one place in a model holds each candidate, (targets, 2 * width), as the kernel has them."""

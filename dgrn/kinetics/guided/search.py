@@ -109,7 +109,9 @@ def _fall_back(prior: Odds, frequency: np.ndarray) -> np.ndarray:
     leaning = odds * prior.leaning
     moved = leaning * total / np.maximum(leaning.sum(axis=1, keepdims=True), 1e-300) * (factors + LEAST_FACTOR) ** FAINT
     moved *= odds.sum(axis=(1, 2), keepdims=True) / np.maximum(moved.sum(axis=(1, 2), keepdims=True), 1e-300)
-    return prior.known[:, None, None] * moved / (1 + moved.sum(axis=1, keepdims=True))
+    chances = prior.known[:, None, None] * moved / (1 + moved.sum(axis=1, keepdims=True))
+    # Those odds share a fixed sum, which would keep even a plain member of a known regulon in doubt.
+    return chances * np.maximum(prior.resembling[:, None] / np.maximum(chances.sum(axis=1, keepdims=True), 1e-300), 1)
 
 
 def _wrong(measured: float) -> float:

@@ -80,6 +80,8 @@ def _search(prior: Prior | None, known: Known | None, data: TimeCourses, options
     frames["edges"] = with_donors(
         frames["edges"], frames["models"], data, found.settings, found.inputs, found.is_activity
     )
+    if known is not None and not known.prior.ranked:
+        frames["edges"]["known"] = known.lists(frames["edges"])
     frames |= driver_tables(data, prior, frames["edges"])
     arrays = data.arrays() | {"curves": found.curves}
     if found.inputs is not None and found.is_activity is not None:

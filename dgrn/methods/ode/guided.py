@@ -75,7 +75,8 @@ def _record(problem: Problem, settings: Settings, options: OdeOptions, output: O
     }
     if prior.listed is None:
         return record
-    return record | {"prior_trust": prior.trust, "activities": int(problem.regulators.is_activity.sum())}
+    activities = int(problem.regulators.is_activity.sum())
+    return record | {"prior_trust": prior.trust, "regulon_trust": prior.curated, "activities": activities}
 
 
 def guided_search(job: Job, data: TimeCourses, options: OdeOptions, known: Known | None) -> Findings:

@@ -107,7 +107,8 @@ def _prior(problem: Problem, sample: np.ndarray, first: _Round, plan: SamplePlan
     if known is None:
         return prior
     listed = listed_in(known)
-    return prior._replace(listed=listed, trust=trust_in(listed.weights[sample].toarray(), found, plan.trust))
+    trust = trust_in(listed.weights[sample].toarray(), found, plan.trust)
+    return prior._replace(listed=listed, trust=trust, curated=plan.trust * (not known.prior.ranked))
 
 
 def _waves(pilot: PilotSearches, first: _Round, settings: Settings, options: OdeOptions) -> Waves:

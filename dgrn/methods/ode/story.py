@@ -81,10 +81,23 @@ def _compared(network: "OdeNetwork") -> list[Fact]:
 
 
 def _believed(network: "OdeNetwork", ok: np.ndarray) -> Verdict:
-    edges = network.edges
-    passed = ((edges["score"] > LIKELY) & edges["target"].isin(network.targets["target"][ok])).to_numpy()
-    sentence = f"{'At least ' * bool(network.cut_short and passed[-1:].any())}{counted(int(passed.sum()), 'edge')}"
+    edges, targets = network.edges, network.targets
+    likely = (edges["score"] > LIKELY).to_numpy()
+    passed = likely & edges["target"].isin(targets["target"][ok]).to_numpy()
     rule = f"The rule is a probability above {LIKELY}, into a target that its regulators explain."
+    if network.info["settings"].get("regulon_trust"):
+        # The kinetics alone cannot take an edge so high where their rival is as sure.
+        resembling = likely & edges["target"].isin(targets["target"][targets["unmeasured"] > LIKELY]).to_numpy()
+        if resembling.any():
+            some = f"{resembling.sum():,}" if (passed & ~resembling).any() else "all"
+            passed = passed | resembling
+            rule = (
+                f"The rule is a probability above {LIKELY}. For {some} of them that comes from the target's likeness "
+                "to the regulator's known targets, and not from timing."
+            )
+    sentence = f"{'At least ' * bool(network.cut_short and passed[-1:].any())}{counted(int(passed.sum()), 'edge')}"
+    if "known" in edges and passed.any():
+        rule += f" The prior lists {edges['known'][passed].sum():,} of them."
     if "donors" in edges and passed.any():
         donors = len(_donors(network))
         rule += f" Of these, {(2 * edges['donors'][passed] > donors).sum():,} hold in most of the {donors} donors."

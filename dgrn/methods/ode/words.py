@@ -1,6 +1,6 @@
 """Plain words for the ODE search's stages, columns and statuses."""
 
-from dgrn.methods.telling import ENDS, driver_columns
+from dgrn.methods.telling import ENDS, KNOWN, driver_columns
 from dgrn.story import Column, Columns
 
 STAGES = {
@@ -12,20 +12,24 @@ STAGES = {
 }
 STATUSES = {
     "ok": "Its regulators explain its time course.",
-    "uninformative": "The time courses say nothing about its regulators, so its edges are guesses.",
-    "no_fit": "No model follows its time course, so its edges are doubtful.",
+    "uninformative": "Timing says nothing about its regulators, so its edges rest on co-expression and any prior.",
+    "no_fit": "No model follows its time course, so the models' edges are doubtful.",
 }
 UNEXPLAINED = {"uninformative": "pointed to no regulator", "no_fit": "fitted no model"}  # after a count
-PAPER_STATUSES = STATUSES | {"ok": "It varies, and some models follow its time course."}
+PAPER_STATUSES = STATUSES | {
+    "ok": "It varies, and some models follow its time course.",
+    "uninformative": "The time courses say nothing about its regulators, so its edges are guesses.",
+}
 
 _EDGES = ENDS | {
-    "score": Column("The probability of the edge: the share of the target's models, by weight, that have it."),
+    "score": Column("The probability of the edge, by the target's models or, where they fail, by co-expression."),
     "sign": Column("The likelier role of the regulator."),
     "frequency": Column("The share of the target's models that have the edge, from 0 to 1.", main=False),
     "activation": Column("The share of the target's models in which the regulator activates.", main=False),
     "inhibition": Column("The share in which it inhibits.", main=False),
     "group": Column("The regulator's group of look-alikes, which divide an edge between them; 0 if none.", main=False),
     "donors": Column("The number of donors in which the edge holds."),
+    "known": KNOWN,
 }
 _PAPER_EDGES = _EDGES | {
     "score": Column("-log10 of the p-value."),

@@ -1,6 +1,6 @@
 """Plain words for Double OT's stages and columns."""
 
-from dgrn.methods.telling import ENDS, driver_columns
+from dgrn.methods.telling import ENDS, KNOWN, driver_columns
 from dgrn.story import Column, Columns
 
 UNNAMED = "condition 1", "condition 2"
@@ -45,7 +45,7 @@ def table_columns(first: str, second: str, *, direct: bool, across: bool) -> dic
         "r_after": Column(f"The same within {second}.", f"r in {second}"),
         "change": Column(f"The correlation in {second}, less that in {first}.", main=False),
         "change_q": Column("The share of chance findings to expect among changes at least this clear."),
-        "known": Column("Whether the known network (--prior) lists the edge."),
+        "known": KNOWN,
         "effect": Column("The correlation that is left, given the target's other regulators."),
         "mass": Column(mass, main=False),
         "q_value": Column("The share of chance findings to expect among edges with at least this support in the data."),
