@@ -12,7 +12,7 @@ STAGES = {
 }
 STATUSES = {
     "ok": "Its regulators explain its time course.",
-    "uninformative": "Timing says nothing about its regulators, so its edges rest on co-expression and any prior.",
+    "uninformative": "The time courses say nothing about its regulators; co-expression and any prior rank its edges.",
     "no_fit": "No model follows its time course, so the models' edges are doubtful.",
 }
 UNEXPLAINED = {"uninformative": "pointed to no regulator", "no_fit": "fitted no model"}  # after a count
